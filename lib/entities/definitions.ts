@@ -14,14 +14,26 @@ type ServiceSet =
   | 'messageCount'
   | 'subscriptionCount';
 
+interface AdministrationOnly {
+  /** Free text kept with the entity. Only the administration client carries it. */
+  userMetadata?: string;
+}
+
 /** The properties that were set for a queue. Durations are ISO 8601. */
-export type QueueDefinition = Omit<SBQueue, ServiceSet>;
+export type QueueDefinition = Omit<SBQueue, ServiceSet> & AdministrationOnly;
 /** The properties that were set for a topic. Durations are ISO 8601. */
-export type TopicDefinition = Omit<SBTopic, ServiceSet>;
+export type TopicDefinition = Omit<SBTopic, ServiceSet> & AdministrationOnly;
 /** The properties that were set for a subscription. Durations are ISO 8601. */
-export type SubscriptionDefinition = Omit<SBSubscription, ServiceSet>;
+export type SubscriptionDefinition = Omit<SBSubscription, ServiceSet> & AdministrationOnly;
 
 export type EntityKind = 'queue' | 'topic' | 'subscription';
+
+/** The definition of each kind of entity. */
+export interface Definitions {
+  queue: QueueDefinition;
+  topic: TopicDefinition;
+  subscription: SubscriptionDefinition;
+}
 
 /** Equalities that must all hold, under the administration client's names. */
 export interface CorrelationFilter {
