@@ -81,10 +81,18 @@ export function readNamespace(input: string): string {
   return /[.:]|^localhost$/.test(host) ? host : `${host}.servicebus.windows.net`;
 }
 
-/** An HTTP endpoint, as it was written. */
+/** A Resource Manager endpoint, as it was written. */
 export function readEndpoint(input: string): string {
   const url = unquote(input);
   return /^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url)
     ? url
-    : refuse('Write a URL that starts with https:// or http:// and has no password, such as http://localhost:5300.');
+    : refuse('Write a URL with its scheme and no password, such as https://management.azure.com.');
+}
+
+/** An administration endpoint, as it was written: a URL, or a host with its port. */
+export function readAdministrationEndpoint(input: string): string {
+  const endpoint = unquote(input);
+  return /^((https?|sb):\/\/)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?\/?$/i.test(endpoint)
+    ? endpoint
+    : refuse('Write a host and port, with or without a scheme and with no path, such as http://localhost:5300.');
 }

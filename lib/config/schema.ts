@@ -2,7 +2,7 @@ import type { TokenCredential } from '@azure/core-auth';
 import * as z from 'zod';
 import type { Codec } from '../codec/codecs.js';
 import { nameFault } from '../entities/names.js';
-import { readConnectionString, readEndpoint, readNamespace } from './connection-text.js';
+import { readAdministrationEndpoint, readConnectionString, readEndpoint, readNamespace } from './connection-text.js';
 import { consumerDefaultsSchema, consumerSchema } from './consumer-schema.js';
 import { entityName, entitySchemas } from './entity-schema.js';
 import { producerDefaultsSchema, producerSchema } from './producer-schema.js';
@@ -53,7 +53,7 @@ const binderShape = {
         title: 'ResourceManagerOptions',
         description: 'Provision through Azure Resource Manager instead of the administration client.',
       }),
-    endpoint: text('URL', readEndpoint)
+    endpoint: text('URL, or host and port', readAdministrationEndpoint)
       .optional()
       .describe("The administration endpoint, where it differs from the namespace's, as in Microsoft's emulator."),
     maxInFlight: number(1, 1000).prefault(64).describe('The most management calls at once. Halved on throttling.'),
