@@ -208,7 +208,7 @@ function toUserValue(existing: unknown, value: unknown): unknown {
 function toSystemValue(name: SystemProperty, value: unknown): unknown {
   if (value === undefined) return undefined;
   if (name === 'ScheduledEnqueueTimeUtc') return value instanceof Date ? value : toDate(asText(value));
-  if (name === 'TimeToLive') return isNumeric(value) ? Number(value) : parseDuration(asText(value));
+  if (name === 'TimeToLive') return isNumeric(value) ? Number(value) : toTimeSpan(asText(value));
   return name === 'ForcePersistence' ? equals(value, true) : asText(value);
 }
 
@@ -216,4 +216,12 @@ function toDate(text: string): Date {
   const date = new Date(text);
   if (Number.isNaN(date.getTime())) throw evaluationError('it needs a date, such as 2030-01-31T12:00:00Z');
   return date;
+}
+
+function toTimeSpan(text: string): number {
+  try {
+    return parseDuration(text);
+  } catch {
+    throw evaluationError('it needs a time span, such as 00:05:00');
+  }
 }
