@@ -8,7 +8,7 @@ import {
   type ResourceManagerSettings,
 } from './resolved.js';
 import { binderSchema, type BinderSettings } from './schema.js';
-import { check, isTree, merge, newTree, type Tree, treeAt } from './tree.js';
+import { check, isTree, merge, type Tree, treeAt } from './tree.js';
 import { flag } from './values.js';
 
 export interface Binder {
@@ -72,8 +72,8 @@ export function resolveBinders(tree: Tree, rules: BinderRules, faults: Faults): 
   return binders;
 }
 
-function resolveBinder(name: string, written: unknown, path: Path, rules: BinderRules, faults: Faults): Binder {
-  const tree = rules.forceLocal && isTree(written) ? onEmbeddedBroker(written) : written;
+function resolveBinder(name: string, tree: unknown, path: Path, rules: BinderRules, faults: Faults): Binder {
+  if (rules.forceLocal) moveToEmbeddedBroker(treeAt(tree));
   const choices = choicesIn(treeAt(tree));
   const settings = check(binderSchema, tree, path, faults);
   if (choices.length > 1) {
@@ -106,14 +106,12 @@ function resolveBinder(name: string, written: unknown, path: Path, rules: Binder
 }
 
 /** Replaces all that says where the namespace is, which tests and exports often lack the variables for. */
-function onEmbeddedBroker(binder: Tree): Tree {
-  const local = newTree(binder, { local: true });
-  for (const key of ['connectionString', 'namespace', 'credential']) delete local[key];
-  if (isTree(binder.provisioning)) {
-    const resourceManager = binder.provisioning.resourceManager && { subscriptionId: 'local', resourceGroup: 'local' };
-    local.provisioning = newTree(binder.provisioning, { resourceManager, endpoint: undefined });
-  }
-  return local;
+function moveToEmbeddedBroker(binder: Tree): void {
+  for (const key of ['connectionString', 'namespace', 'credential']) delete binder[key];
+  binder.local = true;
+  const provisioning = treeAt(binder, 'provisioning');
+  delete provisioning.endpoint;
+  provisioning.resourceManager &&= { subscriptionId: 'local', resourceGroup: 'local' };
 }
 
 function connectionOf({ connectionString, namespace }: BinderSettings): ResolvedConnection {

@@ -5,6 +5,8 @@ import { fold } from './spelling.js';
 import { isTree } from './tree.js';
 
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
+/** The parser's own limit of 100 would refuse a file in which many bindings share one anchor. */
+const MAX_ALIASES = 10_000;
 
 // The parser's own messages can quote the file, and with it a secret.
 const CURES: Partial<Record<ErrorCode, string>> = {
@@ -15,6 +17,7 @@ const CURES: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: 'Check the indentation, and that each key is followed by ": ".',
   MISSING_CHAR: 'A quote, comma, colon or bracket is missing.',
   BAD_DQ_ESCAPE: 'Double the backslash, or use single quotes.',
+  RESOURCE_EXHAUSTION: 'This is nested too deeply. Check the brackets.',
   MULTIPLE_DOCS: 'A second document starts here. Keep one in each file.',
   TAG_RESOLVE_FAILED: 'Put a value that starts with "!" in quotes.',
 };
@@ -64,7 +67,7 @@ function parse(text: string, path: string): unknown {
     },
   });
   try {
-    return document.toJS();
+    return document.toJS({ maxAliasCount: MAX_ALIASES });
   } catch {
     throw unreadable(path, 'An alias has no anchor, or expands too far. Put a value that starts with "*" in quotes.');
   }

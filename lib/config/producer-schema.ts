@@ -3,6 +3,7 @@ import { entitySchemas, entityShape } from './entity-schema.js';
 import type { Shorthand } from './outline.js';
 import { keyAt } from './payload-path.js';
 import type { KeyOf } from './resolved.js';
+import { newTree } from './tree.js';
 import { duration, formOf, group, list, number, reading, refuse, text, toList } from './values.js';
 
 function readKey(input: unknown): KeyOf {
@@ -23,7 +24,7 @@ const GROUP_NAMES: Shorthand = {
   expand: (input) => {
     const names = toList(input);
     if (!names.every((name) => typeof name === 'string' || Number.isSafeInteger(name))) return input;
-    return Object.fromEntries(names.map((name) => [String(name).trim(), {}]));
+    return newTree(Object.fromEntries(names.map((name) => [String(name).trim(), newTree()])));
   },
 };
 

@@ -68,7 +68,7 @@ function readGroup(outline: GroupOutline, input: Tree, path: Path, faults: Fault
     }
     const value = readTree(child, nest(rest, written), [...path, key], faults, outline);
     reportOverlap(child, tree[key], value, [...path, key], faults);
-    if (value !== undefined) tree[key] = merge(child, tree[key], value);
+    if (value !== undefined) tree[key] = mergeInto(child, tree[key], value);
   }
   return tree;
 }
@@ -87,15 +87,24 @@ export function reportOverlap(outline: Outline, one: unknown, other: unknown, pa
 
 /** Lays later settings over earlier ones, group by group. A value or a list replaces the earlier one. */
 export function merge(outline: Outline, earlier: unknown, later: unknown): unknown {
+  return overlay(outline, earlier, later, newTree);
+}
+
+/** The same, changing the earlier settings: a source that is built key by key is not copied for each key. */
+export function mergeInto(outline: Outline, earlier: unknown, later: unknown): unknown {
+  return overlay(outline, earlier, later, (tree) => tree);
+}
+
+function overlay(outline: Outline, earlier: unknown, later: unknown, writable: (tree: Tree) => Tree): unknown {
   if (earlier === undefined || later === undefined || outline.kind === 'value') return later ?? earlier;
   const expand = outline.shorthand?.expand ?? ((input: unknown): unknown => input);
   const under = expand(earlier);
   // `true` keeps a feature's earlier settings, while a list of names replaces the earlier names.
   const over = outline.kind === 'group' ? expand(later) : later;
   if (!isTree(under) || !isTree(over)) return later;
-  const merged = newTree(under);
+  const merged = writable(under);
   for (const [key, value] of Object.entries(over)) {
-    merged[key] = merge(childOf(outline, key) as Outline, merged[key], value);
+    merged[key] = overlay(childOf(outline, key) as Outline, merged[key], value, writable);
   }
   return merged;
 }

@@ -3,7 +3,7 @@ import type { Faults } from './faults.js';
 import { childOf, type NamedOutline, type Outline } from './outline.js';
 import { either, fold, nearest, printable, unquote } from './spelling.js';
 import { keyPaths } from './suggestions.js';
-import { isTree, merge, nest, newTree, readTree, reportOverlap, valueAt } from './tree.js';
+import { isTree, mergeInto, nest, newTree, readTree, reportOverlap, valueAt } from './tree.js';
 
 const PREFIX = 'SERVICE_BUS_';
 
@@ -48,7 +48,7 @@ export function readVariables(
     }
     const setting = readTree(root, nest(target.path, value), [], faults);
     reportOverlap(root, tree, setting, [], faults);
-    tree = merge(root, tree, setting);
+    tree = mergeInto(root, tree, setting);
   }
   if (unknown.length > 0) log.warn(`Ignored variables that match no setting: ${unknown.join(', ')}`);
   return tree;

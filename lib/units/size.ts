@@ -11,7 +11,7 @@ const SIZE = /^(\d{1,15}(?:\.\d{1,15})?) ?(b|[kmg](?:i?b|i)?)?$/i;
 
 /** Reads a size as a number of `unit`s. A bare number is in that unit already. */
 export function parseSize(value: Size, unit: SizeUnit): number {
-  const match = SIZE.exec(String(value).trim());
+  const match = typeof value !== 'object' && SIZE.exec(String(value).trim());
   if (!match) {
     throw new ServiceBusBinderError(
       'INVALID_VALUE',
