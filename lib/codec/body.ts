@@ -9,7 +9,11 @@ export function readBody(message: ServiceBusReceivedMessage): Buffer | string {
   const body: unknown = message.body;
   if (Buffer.isBuffer(body) || typeof body === 'string') return body;
   if (body == null) return Buffer.alloc(0);
-  if (message._rawAmqpMessage.bodyType === 'data' && Array.isArray(body) && body.every(Buffer.isBuffer)) {
+  if (
+    message._rawAmqpMessage.bodyType === 'data' &&
+    Array.isArray(body) &&
+    body.every((part) => Buffer.isBuffer(part))
+  ) {
     return Buffer.concat(body);
   }
   const value = fromAmqpValue(body);

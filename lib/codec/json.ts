@@ -12,7 +12,8 @@ const ESCAPE_QUOTE_OR_LONG_INTEGER = /\\.|"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g
 /** Like `JSON.parse`, but integers beyond 2^53 are bigints, and errors quote nothing. */
 export function parseJson(text: string): unknown {
   const value = parseOrRefuse(text);
-  return hasLargeNumber(value, 0) ? reviveIntegers(JSON.parse(markLargeIntegers(text))) : value;
+  if (isOrdinary(value) || !hasLargeNumber(value, 0)) return value;
+  return reviveIntegers(JSON.parse(markLargeIntegers(text)));
 }
 
 function parseOrRefuse(text: string): unknown {
@@ -30,23 +31,31 @@ export function tooDeepToDecode(): Error {
   return undecodableBody(`it nests more than ${MAX_JSON_DEPTH} levels deep; flatten it`);
 }
 
-/** Visits everything, because it also holds the value to the limits. */
+/** Most values need no second look, and this test is small enough to be inlined in the loops below. */
+function isOrdinary(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  return typeof value === 'string' || typeof value === 'boolean' || value === null;
+}
+
+/** Takes a value that is not ordinary. Visits everything, because it also holds the value to the limits. */
 function hasLargeNumber(value: unknown, depth: number): boolean {
   if (typeof value === 'number') {
-    if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;
     if (Number.isFinite(value)) return true;
     throw undecodableBody('it holds a number beyond 1.8e308; send that as a string');
   }
-  if (typeof value !== 'object' || value === null) return false;
   if (depth === MAX_JSON_DEPTH) throw tooDeepToDecode();
   let found = false;
   if (Array.isArray(value)) {
-    for (let index = 0; index < value.length; index++) found = hasLargeNumber(value[index], depth + 1) || found;
-  } else {
-    for (const key in value) {
-      const item = (value as Record<string, unknown>)[key];
-      if (typeof item !== 'string') found = hasLargeNumber(item, depth + 1) || found;
+    for (let index = 0; index < value.length; index++) {
+      if (!isOrdinary(value[index]) && hasLargeNumber(value[index], depth + 1)) found = true;
     }
+    return found;
+  }
+  const record = value as Record<string, unknown>;
+  for (const key in record) {
+    const item = record[key];
+    if (!isOrdinary(item) && Object.prototype.hasOwnProperty.call(record, key) && hasLargeNumber(item, depth + 1))
+      found = true;
   }
   return found;
 }
@@ -83,10 +92,9 @@ function markDigits(this: Record<string, unknown>, key: string, value: unknown):
 
 /** Visits everything, because it also refuses what JSON cannot carry. */
 function needsOwnDigits(value: unknown, key: string | number, depth: number): boolean {
-  if (typeof value === 'object') return value !== null && objectNeedsOwnDigits(value, key, depth);
-  if (typeof value === 'string' || typeof value === 'boolean') return false;
+  if (typeof value === 'object' && value !== null) return objectNeedsOwnDigits(value, key, depth);
+  if (isOrdinary(value)) return false;
   if (typeof value === 'number') {
-    if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;
     if (Number.isFinite(value)) return true;
     throw notJson('NaN or Infinity', 'null or a string');
   }
@@ -116,7 +124,9 @@ function membersNeedOwnDigits(value: object, depth: number): boolean {
   }
   let found = false;
   if (Array.isArray(value)) {
-    for (let index = 0; index < value.length; index++) found = needsOwnDigits(value[index], index, depth + 1) || found;
+    for (let index = 0; index < value.length; index++) {
+      if (!isOrdinary(value[index]) && needsOwnDigits(value[index], index, depth + 1)) found = true;
+    }
     return found;
   }
   if (value.constructor !== Object && tagOf(value) !== 'Object') {
@@ -125,7 +135,7 @@ function membersNeedOwnDigits(value: object, depth: number): boolean {
   for (const key in value) {
     if (!Object.prototype.hasOwnProperty.call(value, key)) continue;
     const item = (value as Record<string, unknown>)[key];
-    if (typeof item !== 'string' && item !== undefined) found = needsOwnDigits(item, key, depth + 1) || found;
+    if (!isOrdinary(item) && item !== undefined && needsOwnDigits(item, key, depth + 1)) found = true;
   }
   return found;
 }

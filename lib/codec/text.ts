@@ -43,10 +43,19 @@ export class Charset {
 
   #read(bytes: Buffer): string | undefined {
     try {
-      this.#decoder ??= new TextDecoder(this.#label, { fatal: true });
-      return this.#decoder.decode(bytes);
+      this.#decoder ??= strictDecoder(this.#label);
+      const text = this.#decoder.decode(bytes);
+      // A reversed byte order mark: every character after it would be wrong.
+      return text.startsWith('\ufffe') && this.#decoder.encoding !== 'utf-8' ? undefined : text;
     } catch {
       return undefined;
     }
   }
+}
+
+function strictDecoder(label: string): TextDecoder {
+  const decoder = new TextDecoder(label, { fatal: true });
+  // Node 20 takes a shortcut that reads windows-1252 as Latin-1, losing the euro sign. Streaming once ends it.
+  if (decoder.encoding === 'windows-1252') decoder.decode(new Uint8Array(), { stream: true });
+  return decoder;
 }

@@ -191,6 +191,10 @@ describe('text and bytes', () => {
     const latin1 = Buffer.from('hunter2 é', 'latin1');
     expect(decode(latin1, 'text/plain; charset=ISO-8859-1')).toBe('hunter2 é');
     expectRefusal(() => decode(latin1, 'text/plain'), 'UNDECODABLE_BODY', 'not valid utf-8');
+    expect(decode(Buffer.from([0x80]), 'text/plain; charset=windows-1252')).toBe('€');
+    const bigEndian = Buffer.from('\ufeffé', 'utf16le').swap16();
+    expect(decode(bigEndian, 'text/plain; charset=utf-16be')).toBe('é');
+    expectRefusal(() => decode(bigEndian, 'text/plain; charset=utf-16'), 'UNDECODABLE_BODY', 'not valid utf-16');
     expect(codecs.encode('abc', 'text/plain; charset=us-ascii')).toEqual(Buffer.from('abc'));
   });
 

@@ -3,7 +3,7 @@ import rhea from 'rhea';
 import { describe, expect, it } from 'vitest';
 import { decodeHeaders, encodeHeaders, type MessageHeaders, RESERVED_HEADER_PREFIX } from '../../lib/codec/headers.js';
 
-const { wrap_described, wrap_long, wrap_uuid, wrap_double } = rhea.types;
+const { types } = rhea;
 
 function overTheWire(properties: Record<string, unknown>) {
   const bytes = rhea.message.encode({ application_properties: properties, body: null });
@@ -13,7 +13,7 @@ function overTheWire(properties: Record<string, unknown>) {
 function long(value: bigint) {
   const bytes = Buffer.alloc(8);
   bytes.writeBigInt64BE(value);
-  return wrap_long(bytes);
+  return types.wrap_long(bytes);
 }
 
 describe('headers', () => {
@@ -64,11 +64,11 @@ describe('headers', () => {
   it('of types that only other platforms send can be sent on', () => {
     const headers = overTheWire({
       long: long(-9223372036854775807n),
-      double: wrap_double(1e300),
-      guid: wrap_uuid(Buffer.from('00112233445566778899aabbccddeeff', 'hex')),
-      offset: wrap_described(long(621_355_968_000_000_000n + 10_000_000n), 'com.microsoft:datetime-offset'),
-      span: wrap_described(long(600_000_000n), 'com.microsoft:timespan'),
-      uri: wrap_described('urn:order', 'com.microsoft:uri'),
+      double: types.wrap_double(1e300),
+      guid: types.wrap_uuid(Buffer.from('00112233445566778899aabbccddeeff', 'hex')),
+      offset: types.wrap_described(long(621_355_968_000_000_000n + 10_000_000n), 'com.microsoft:datetime-offset'),
+      span: types.wrap_described(long(600_000_000n), 'com.microsoft:timespan'),
+      uri: types.wrap_described('urn:order', 'com.microsoft:uri'),
       bytes: Buffer.from('abc'),
       list: [1, 'a'],
       impossible: [Infinity],
