@@ -34,7 +34,7 @@ export function describeQueue(
   };
   checkUnchanged('Queue', ['requiresSession', 'requiresDuplicateDetection', 'enablePartitioning'], queue, existing);
   if (tier === 'Basic') checkBasicQueue(queue);
-  return queue;
+  return keepIfForwarding(queue);
 }
 
 /** The topic that a request describes. Throws a `Refusal` where the service would refuse. */
@@ -64,8 +64,12 @@ export function describeSubscription(
   };
   if (subscription.isClientAffine) requireTier(tier, ['Premium'], "The property 'IsClientAffine'");
   checkUnchanged('Subscription', ['requiresSession'], subscription, existing);
-  // Nobody receives from a subscription that forwards, so it would always look idle.
-  return subscription.forwardTo ? { ...subscription, autoDeleteOnIdle: Infinity } : subscription;
+  return keepIfForwarding(subscription);
+}
+
+/** Nobody receives from an entity that forwards, so it is never deleted for being idle. */
+function keepIfForwarding<T extends CommonDescription & ReceivingDescription>(description: T): T {
+  return description.forwardTo ? { ...description, autoDeleteOnIdle: Infinity } : description;
 }
 
 function describeCommon(
@@ -151,7 +155,11 @@ function messageSize(tier: Tier, size: number | undefined): number {
   if (tier !== 'Premium' && (size ?? 256) === 256) return 256;
   requireTier(tier, ['Premium'], "The property 'MaxMessageSizeInKilobytes'");
   size ??= 1024;
-  check(size >= 1024 && size <= 102400, 'maxMessageSizeInKilobytes', 'The value must be between 1024 and 102400.');
+  check(
+    size >= 1024 && size <= 102400,
+    'maxMessageSizeInKilobytes',
+    "The value for 'MaxMessageSizeInKilobytes' must be between 1024 and 102400.",
+  );
   return size;
 }
 
