@@ -39,6 +39,16 @@ export class Deadlines {
     if (!this.#pending.first) this.#setTimer(Infinity);
   }
 
+  /**
+   * Lets `moveClock` run, and only then does what has fallen due. Going moment by moment would deliver a message and
+   * expire its lock before its receiver had any chance to settle it.
+   */
+  leap(moveClock: () => void): void {
+    this.#setTimer(Infinity);
+    moveClock();
+    this.#ring();
+  }
+
   stop(): void {
     this.#stopped = true;
     this.#setTimer(Infinity);

@@ -90,7 +90,7 @@ export class Entrance {
     stored.deadline = deadlines.at(due, () => {
       this.#unschedule(stored);
       this.entity.touch();
-      this.deliver(message, this.#arrivalOf(message, arrival, deadlines.now()));
+      this.deliver(message, this.#arrivalOf(message, arrival, due));
     });
     this.#scheduled.add(stored);
     this.log.add(stored);
@@ -105,7 +105,7 @@ export class Entrance {
   #isDuplicate(message: Message, now: number): boolean {
     const { requiresDuplicateDetection, duplicateDetectionHistoryTimeWindow, enablePartitioning } =
       this.entity.description;
-    if (!requiresDuplicateDetection || message.messageId === undefined) return false;
+    if (!requiresDuplicateDetection) return false;
     const key = enablePartitioning ? JSON.stringify([idOf(message), this.#partitionKeyOf(message)]) : idOf(message);
     return this.#history.isRepeat(key, now, duplicateDetectionHistoryTimeWindow);
   }
@@ -165,7 +165,7 @@ export class Entrance {
   }
 }
 
-function idOf({ messageId = '' }: Message): string {
+function idOf({ messageId }: Message): string {
   return Buffer.isBuffer(messageId) ? messageId.toString('hex') : String(messageId);
 }
 

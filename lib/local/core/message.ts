@@ -25,6 +25,7 @@ export type PropertyChanges = ReadonlyMap<string, unknown>;
 
 /** A message as its sender made it. The protocol that brought it keeps the bytes; the service never reads a body. */
 export interface Message extends MessageFields {
+  readonly messageId: MessageId;
   /** Bytes, with fields and properties. */
   readonly size: number;
   readonly applicationProperties: Readonly<Record<string, unknown>>;
