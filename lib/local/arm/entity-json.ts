@@ -41,7 +41,7 @@ const PROPERTIES = {
 };
 
 /** Versions of the API before this one know nothing of these properties. */
-const ADDED = { in: '2021-06-01', properties: ['maxMessageSizeInKilobytes', 'isClientAffine'] };
+const ADDED = { in: '2021-01-01', properties: ['maxMessageSizeInKilobytes', 'isClientAffine'] };
 
 /** A slash cannot stand in a resource's name, so the resource manager spells it `~`. */
 export function fromResourceName(name: string): string {

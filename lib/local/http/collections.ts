@@ -1,4 +1,5 @@
 // Both APIs treat queues, topics, subscriptions and rules alike. These are the four, behind one shape.
+import { describeSubscription } from '../core/descriptions/entities.js';
 import type { EntityKind } from '../core/descriptions/names.js';
 import type { QueueDescription, RuleDescription, SubscriptionDescription } from '../core/descriptions/types.js';
 import type { FirstRule, Namespace } from '../core/namespace.js';
@@ -49,7 +50,11 @@ export function subscriptions(namespace: Namespace, topic: string): Collection {
     find: (name) => namespace.findSubscription(topic, name),
     list: () => namespace.listSubscriptions(topic),
     create: (name, settings) => namespace.createSubscription(topic, name, settings, settings.firstRule),
-    update: (name, settings) => namespace.updateSubscription(topic, name, settings),
+    update(name, settings) {
+      // The service checks the values before it looks for the subscription.
+      describeSubscription(namespace.tier, settings);
+      return namespace.updateSubscription(topic, name, settings);
+    },
     delete: (name) => namespace.deleteSubscription(topic, name),
   };
 }
