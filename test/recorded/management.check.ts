@@ -33,7 +33,7 @@ async function replay(bus: LocalServiceBus, exchange: Exchange) {
   const { endpoint, subscriptionId, resourceGroup, namespaceName } = bus.resourceManager;
   const namespace = `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroup}/providers/Microsoft.ServiceBus/namespaces/${namespaceName}`;
   const response = await fetch(
-    `${endpoint}${path.replace(RECORDED_NAMESPACE, namespace)}?${new URLSearchParams(query)}`,
+    `${endpoint}${path.replace(RECORDED_NAMESPACE, namespace)}?${new URLSearchParams(query).toString()}`,
     {
       method,
       headers: { authorization: 'Bearer local', ...(ifMatch && { 'if-match': ifMatch }) },
