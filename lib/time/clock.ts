@@ -1,3 +1,5 @@
+import { onAbort } from './abort.js';
+
 /** A timer that has been set. Cancelling twice, or after it fired, does nothing. */
 export interface Timer {
   cancel(): void;
@@ -35,10 +37,10 @@ export function sleep(clock: Clock, delay: number, signal?: AbortSignal): Promis
   return new Promise((resolve) => {
     const wake = (): void => {
       timer.cancel();
-      signal?.removeEventListener('abort', wake);
+      stopListening?.();
       resolve();
     };
     const timer = clock.after(delay, wake);
-    signal?.addEventListener('abort', wake);
+    const stopListening = signal && onAbort(signal, wake);
   });
 }
