@@ -1,0 +1,51 @@
+import type { Context } from '@opentelemetry/api';
+import type { WireMessage } from '../producer/compose.js';
+import { isOutbound } from '../producer/outbound.js';
+import type { Producer } from '../producer/producer.js';
+import { type Items, SendStream } from '../producer/send-stream.js';
+import type { MessageContext } from './handler.js';
+import { outputId } from './lineage.js';
+
+/** The items of a result that stands for many messages. A plain array is one payload. */
+export function manyOf(result: unknown): Items | undefined {
+  if (typeof result !== 'object' || result === null) return undefined;
+  if (Array.isArray(result)) return result.some(isOutbound) ? result : undefined;
+  const isGenerator = Symbol.iterator in result && 'next' in result;
+  return Symbol.asyncIterator in result || isGenerator ? (result as Items) : undefined;
+}
+
+/** Sends what one handler call returned, under ids that are the same if the call is repeated. */
+export class Outputs {
+  constructor(
+    private readonly producer: Producer,
+    private readonly inputs: readonly MessageContext[],
+    private readonly call: { readonly abortedFor: Error | undefined },
+    private readonly trace: Context | undefined,
+  ) {}
+
+  sendOne(item: unknown): Promise<void> {
+    return this.#dispatch(this.#compose(item, 0));
+  }
+
+  stream(): SendStream {
+    return new SendStream(
+      (item, index) => this.#compose(item, index),
+      (message) => this.#dispatch(message),
+    );
+  }
+
+  #compose(item: unknown, index: number): WireMessage {
+    if (this.call.abortedFor) throw this.call.abortedFor;
+    const { inputs, producer } = this;
+    const keys = inputs.map((input) => input.idempotencyKey);
+    const correlationId = inputs[0]?.correlationId;
+    return producer.compose(item, {
+      messageId: outputId(keys, producer.name, index),
+      correlationId: inputs.every((input) => input.correlationId === correlationId) ? correlationId : undefined,
+    });
+  }
+
+  #dispatch(message: WireMessage): Promise<void> {
+    return this.producer.dispatch(message, undefined, this.trace);
+  }
+}
