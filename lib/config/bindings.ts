@@ -64,7 +64,7 @@ export function resolveBinding(
     entity: { ...entityOptions(settings.producer), ...entityOptions(settings.consumer) },
     declaresConsumer: own.group !== undefined || own.consumer !== undefined,
     producer: resolveProducer(settings, entityType === 'topic' && destinations.length === 1),
-    consumer: resolveConsumer(settings, valueAt(tree, ['consumer', 'retry', 'maxDelay']) !== undefined),
+    consumer: resolveConsumer(settings, (...keys) => valueAt(tree, ['consumer', ...keys]) !== undefined),
   };
   const { prefix } = around.shared;
   const type = faults.has([...path, 'entityType']) ? undefined : entityType;
@@ -107,15 +107,15 @@ function resolveProducer({ producer }: BindingSettings, sendsToTopic: boolean): 
   };
 }
 
-function resolveConsumer({ consumer }: BindingSettings, hasMaxDelay: boolean): ResolvedConsumer {
+function resolveConsumer({ consumer }: BindingSettings, isSet: (...keys: string[]) => boolean): ResolvedConsumer {
   const { retry, sessions } = consumer;
   return {
     subscription: consumer.subscription ?? {},
     selectorSql: consumer.selector,
     rules: new Map(Object.entries(consumer.rules ?? {}) as [string, RuleDefinition][]),
-    concurrency: consumer.concurrency,
+    concurrency: sessions && !isSet('concurrency') ? sessions.maxConcurrent : consumer.concurrency,
     prefetch: consumer.prefetch,
-    retry: hasMaxDelay ? retry : { ...retry, maxDelay: Math.max(retry.delay, retry.maxDelay) },
+    retry: isSet('retry', 'maxDelay') ? retry : { ...retry, maxDelay: Math.max(retry.delay, retry.maxDelay) },
     redelivery: consumer.redelivery,
     handlerTimeout: consumer.handlerTimeout,
     sessions: sessions && { ...sessions, ids: sessions.ids && [...new Set(sessions.ids)] },

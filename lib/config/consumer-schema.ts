@@ -81,7 +81,9 @@ const sessionId = text('session id', (id) =>
 const runTime = {
   concurrency: number(1, 10_000)
     .prefault(16)
-    .describe('Handler calls at once in this process. `1` is strictly sequential, retries included.'),
+    .describe(
+      'Handler calls at once in this process. `1` is strictly sequential, retries included. With `sessions`, it defaults to `maxConcurrent`.',
+    ),
   prefetch: prefetch.prefault('auto').describe('Messages held beyond those running.'),
   retry: group({
     attempts: number(1, 1_000_000).prefault(5).describe('Calls in all. The first counts, so `1` means no retry.'),

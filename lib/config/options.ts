@@ -332,8 +332,8 @@ export interface ProducerDefaults {
 /** How every binding consumes. */
 export interface ConsumerDefaults {
   /**
-   * Handler calls at once in this process. `1` is strictly sequential, retries included. Takes a whole number from
-   * 1 to 10,000. Default: `16`.
+   * Handler calls at once in this process. `1` is strictly sequential, retries included. With `sessions`, it
+   * defaults to `maxConcurrent`. Takes a whole number from 1 to 10,000. Default: `16`.
    */
   concurrency?: number;
   /** Messages held beyond those running. Takes `auto` or whole number from 0 to 10,000. Default: `auto`. */
