@@ -71,10 +71,11 @@ describe('faults', () => {
     bus.faults.dropConnections();
     expect(bus.stats.connections).toBe(0);
 
-    const fault = bus.faults.refuseConnections({ count: 2 });
-    const patient = connect(bus.connectionString, { retryOptions: { maxRetries: 5, retryDelayInMs: 10 } });
-    await patient.createSender('orders').sendMessages({ body: 2 });
-    expect(fault.hits).toBe(2);
+    const fault = bus.faults.refuseConnections({ count: 1 });
+    const sendAnew = () => connect().createSender('orders').sendMessages({ body: 2 });
+    await expect(sendAnew()).rejects.toThrow(/connect|ECONNRESET/);
+    await sendAnew();
+    expect([fault.hits, bus.stats.connectionAttempts]).toEqual([1, 3]);
   });
 
   test('swallow the traffic of existing connections, and let it through afterwards', async () => {

@@ -77,7 +77,7 @@ describe('a queue', () => {
     expect(dead).toMatchObject({ body: 'first', deadLetterReason: 'MaxDeliveryCountExceeded' });
   });
 
-  test('dead-letters with a reason, once', async () => {
+  test('dead-letters with a reason, once, and counts no more deliveries', async () => {
     const { admin, client, send } = await startBroker();
     await admin.createQueue('orders');
     await send('orders', 1);
@@ -87,7 +87,10 @@ describe('a queue', () => {
     const deadLetters = client.createReceiver('orders', DEAD);
     const dead = await receiveOne(deadLetters);
     expect(dead).toMatchObject({ ...why, applicationProperties: { by: 'me' } });
-    await expect(deadLetters.deadLetterMessage(dead)).rejects.toThrow('cannot be dead-lettered again');
+    await deadLetters.abandonMessage(dead);
+    const again = await receiveOne(deadLetters);
+    expect(again.deliveryCount).toBe(0);
+    await expect(deadLetters.deadLetterMessage(again)).rejects.toThrow('cannot be dead-lettered again');
     await expect(send('orders/$DeadLetterQueue', 1)).rejects.toThrow('cannot be sent');
   });
 
@@ -182,6 +185,7 @@ describe('a queue', () => {
     await bus.advance('1h');
     const message = await receiving;
     expect([message.body, message.sequenceNumber?.toNumber(), message.deliveryCount]).toEqual(['kept', 3, 0]);
+    expect(message.state).toBe('scheduled');
     await receiver.completeMessage(message);
     await expect(sender.cancelScheduledMessages(numbers[0]!)).rejects.toEqual(refusal('MessageNotFound'));
   });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Typed } from 'rhea';
 import type { Message, MessageFields, MessageId, PropertyChanges } from '../core/message.js';
+import { encodeHeader, LONGEST_HEADER_TTL } from './header.js';
 import { encodeValue, plainValue } from './property-values.js';
 import { itemsOf, LIST, MAP, NULL, section } from './wire/encoded.js';
 import { Code, codeOf, decode, encode, endOfValue, entriesOf, Fields, malformed, types } from './wire/values.js';
@@ -23,7 +24,6 @@ const SCHEDULED_TIME = 'x-opt-scheduled-enqueue-time';
 /** A message that is received and sent on still carries these, and they are no longer true. */
 const SET_BY_SERVICE =
   /^x-opt-(sequence-number|enqueue-sequence-number|enqueued-time|locked-until|message-state|deadletter-source)$/;
-export const LONGEST_HEADER_TTL = 0xffffffff;
 const NONE: readonly Buffer[] = [];
 const NO_FIELDS = new Fields(types.wrap_list([]));
 const SMALL_ULONG = 0x53;
@@ -161,23 +161,12 @@ export class AmqpMessage implements Message {
         : this.annotations;
     return new AmqpMessage(
       Buffer.concat([
-        this.header(timeToLive ?? Infinity, 0),
+        encodeHeader(this, timeToLive ?? Infinity, 0),
         ...section(Code['message-annotations'], MAP, annotations),
         ...section(Code.properties, LIST, this.#propertiesWith(fields)),
         ...section(Code['application-properties'], MAP, changed(this.encodedProperties, changes, String)),
         this.bytes.subarray(this.#bodyAt),
       ]),
-    );
-  }
-
-  header(timeToLive: number, deliveryCount: number): Buffer {
-    const priority = this.priority === undefined ? null : types.wrap_ubyte(Math.min(this.priority, 0xff));
-    const ttl =
-      timeToLive === Infinity
-        ? null
-        : types.wrap_uint(Math.min(Math.max(1, Math.ceil(timeToLive)), LONGEST_HEADER_TTL));
-    return encode(
-      types.wrap_described([this.durable || null, priority, ttl, null, types.wrap_uint(deliveryCount)], Code.header),
     );
   }
 

@@ -1,59 +1,86 @@
 import { randomBytes } from 'node:crypto';
-import type { StoredMessage } from '../core/message.js';
+import type { MessageState, StoredMessage } from '../core/message.js';
 import type { AmqpMessage } from './amqp-message.js';
+import { encodeHeader } from './header.js';
 import { MAP, section } from './wire/encoded.js';
+import { lengthOf } from './wire/outbox.js';
 import { Code, encode, types } from './wire/values.js';
 
-const key = (name: string): Buffer => encode(types.wrap_symbol(`x-opt-${name}`));
-const Key = {
-  enqueuedTime: key('enqueued-time'),
-  sequenceNumber: key('sequence-number'),
-  enqueueSequenceNumber: key('enqueue-sequence-number'),
-  lockedUntil: key('locked-until'),
-  state: key('message-state'),
-  deadLetterSource: key('deadletter-source'),
-};
-const STATES = {
-  active: encode(types.wrap_int(0)),
-  deferred: encode(types.wrap_int(1)),
-  scheduled: encode(types.wrap_int(2)),
-};
-const LONG = 0x81;
-const TIMESTAMP = 0x83;
+const STATE_CODES = { active: 0, deferred: 1, scheduled: 2 };
+const DEAD_LETTER_SOURCE = encode(types.wrap_symbol('x-opt-deadletter-source'));
 const NO_CHANGES = new Map<string, never>();
+
+/** The service's annotations, encoded once with values of a fixed width, to be copied and filled in. */
+class AnnotationForm {
+  readonly #blank: Buffer;
+  readonly #itemCount: number;
+  /** Where each value ends. */
+  readonly #ends: number[] = [];
+
+  constructor(placeholders: Record<string, unknown>) {
+    const items = Object.entries(placeholders).flatMap(([name, value]) => [
+      encode(types.wrap_symbol(`x-opt-${name}`)),
+      encode(value),
+    ]);
+    const parts = section(Code['message-annotations'], MAP, items);
+    for (let count = 3; count <= parts.length; count += 2) this.#ends.push(lengthOf(parts.slice(0, count)));
+    this.#blank = Buffer.concat(parts);
+    this.#itemCount = items.length;
+  }
+
+  /** `values` are 64-bit but for the first, a byte. The items of `more` must follow the result. */
+  fill(values: readonly number[], more: readonly Buffer[]): Buffer {
+    const bytes = Buffer.allocUnsafe(this.#blank.length);
+    bytes.set(this.#blank);
+    bytes.writeUInt32BE(bytes.length - 8 + lengthOf(more), 4);
+    bytes.writeUInt32BE(this.#itemCount + more.length, 8);
+    bytes[(this.#ends[0] as number) - 1] = values[0] as number;
+    for (let index = 1; index < this.#ends.length; index++) {
+      const [value, end] = [values[index] as number, this.#ends[index] as number];
+      bytes.writeInt32BE(Math.floor(value / 2 ** 32), end - 8);
+      bytes.writeUInt32BE(value >>> 0, end - 4);
+    }
+    return bytes;
+  }
+}
+
+const ALWAYS = {
+  'message-state': types.wrap_int(0),
+  'enqueued-time': new Date(0),
+  'sequence-number': types.wrap_long(2 ** 32),
+  'enqueue-sequence-number': types.wrap_long(2 ** 32),
+};
+const UNLOCKED = new AnnotationForm(ALWAYS);
+const LOCKED = new AnnotationForm({ ...ALWAYS, 'locked-until': new Date(0) });
 
 /** A message as a receiver gets it, in parts: a new header and annotations, then the sender's own bytes. */
 export function encodeStored(stored: StoredMessage, withBody = true): Buffer[] {
   const { arrival, lock, timeToLive } = stored;
   let message = stored.message as AmqpMessage;
-  if (message.hasExpiryTime && timeToLive !== (message.timeToLive ?? Infinity))
+  if (message.hasExpiryTime && timeToLive !== (message.timeToLive ?? Infinity)) {
     message = message.with(NO_CHANGES, { timeToLive });
-  const annotations = [
-    ...message.annotations,
-    Key.enqueuedTime,
-    int64(TIMESTAMP, arrival.enqueuedAt),
-    Key.sequenceNumber,
-    int64(LONG, stored.sequenceNumber),
-    Key.enqueueSequenceNumber,
-    int64(LONG, arrival.sequenceNumber),
-    Key.state,
-    STATES[stored.state],
+  }
+  const values = [
+    STATE_CODES[stateOf(stored)],
+    arrival.enqueuedAt,
+    stored.sequenceNumber,
+    arrival.sequenceNumber,
+    lock?.until ?? 0,
   ];
-  if (lock) annotations.push(Key.lockedUntil, int64(TIMESTAMP, lock.until));
-  if (arrival.deadLetterSource) annotations.push(Key.deadLetterSource, encode(arrival.deadLetterSource));
+  const more = arrival.deadLetterSource
+    ? [...message.annotations, DEAD_LETTER_SOURCE, encode(arrival.deadLetterSource)]
+    : message.annotations;
   return [
-    message.header(timeToLive, stored.deliveryCount),
-    ...section(Code['message-annotations'], MAP, annotations),
+    encodeHeader(message, timeToLive, stored.deliveryCount),
+    (lock ? LOCKED : UNLOCKED).fill(values, more),
+    ...more,
     ...message.bare(withBody),
   ];
 }
 
-function int64(typeCode: number, value: number): Buffer {
-  const bytes = Buffer.allocUnsafe(9);
-  bytes[0] = typeCode;
-  bytes.writeInt32BE(Math.floor(value / 2 ** 32), 1);
-  bytes.writeUInt32BE(value >>> 0, 5);
-  return bytes;
+/** Azure goes on calling a message scheduled after it has appeared. */
+function stateOf({ state, message, arrival }: StoredMessage): MessageState {
+  return state === 'active' && message.scheduledEnqueueTime === arrival.enqueuedAt ? 'scheduled' : state;
 }
 
 // A lock token is a UUID that ends in the lock's number. As a delivery tag, its first three groups are reversed.

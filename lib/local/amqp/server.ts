@@ -1,4 +1,3 @@
-import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type AmqpContext, type Attachment, Client } from './client.js';
 import { AmqpError } from './wire/values.js';
@@ -16,7 +15,10 @@ export class AmqpServer {
   }
 
   accept(stream: Duplex): void {
-    if (!this.context.checkpoint.admits('connect') || this.clients.size >= MOST_CONNECTIONS) return turnAway(stream);
+    if (!this.context.checkpoint.admits('connect') || this.clients.size >= MOST_CONNECTIONS) {
+      stream.destroy();
+      return;
+    }
     const client: Client = new Client(stream, this.context, () => this.clients.delete(client));
     this.clients.add(client);
   }
@@ -28,11 +30,4 @@ export class AmqpServer {
   detach({ link }: Attachment): void {
     link.close(new AmqpError('amqp:link:detach-forced', 'The link was detached by the service.'));
   }
-}
-
-/** A reset looks like a network error, which clients retry. The JavaScript SDK gives up after an orderly close. */
-function turnAway(stream: Duplex): void {
-  stream.on('error', () => {});
-  if (stream instanceof Socket && !('encrypted' in stream)) stream.resetAndDestroy();
-  else stream.destroy();
 }

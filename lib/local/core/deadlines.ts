@@ -1,14 +1,19 @@
 import type { Clock, Timer } from '../../time/clock.js';
 import { Heap, type HeapItem } from './collections/heap.js';
 
+/** Deadlines that were set in the order in which they fall due form a chain. */
 export interface Deadline extends HeapItem {
   readonly due: number;
-  readonly onDue: () => void;
+  readonly subject: unknown;
+  readonly onDue: (subject: never) => void;
+  previous: Deadline | undefined;
+  next: Deadline | undefined;
 }
 
 /** The namespace's time, and all that is due in it (locks, schedules, expiry, idle deletion) behind one timer. */
 export class Deadlines {
-  readonly #pending = new Heap<Deadline>((deadline) => deadline.due);
+  /** Only the first of each chain is here, so a long backlog with one time to live costs no more than a short one. */
+  readonly #firsts = new Heap<Deadline>((deadline) => deadline.due);
   #timer: Timer | undefined;
   #timerDue = Infinity;
   #stopped = false;
@@ -25,18 +30,20 @@ export class Deadlines {
 
   /** Nothing is ever due at `Infinity`, so that sets no deadline. */
   at(due: number, onDue: () => void): Deadline | undefined {
-    if (due === Infinity) return undefined;
-    const deadline = { due, onDue, heapIndex: -1 };
-    this.#pending.add(deadline);
-    if (due < this.#timerDue) this.#setTimer(due);
-    return deadline;
+    return due === Infinity ? undefined : this.#add(due, onDue, undefined, undefined);
+  }
+
+  /** Gives a function that sets many deadlines of one kind, at no cost for their number while they come in order. */
+  series<T>(onDue: (subject: T) => void): (due: number, subject: T) => Deadline {
+    let last: Deadline | undefined;
+    return (due, subject) => (last = this.#add(due, onDue, subject, last));
   }
 
   /** While other deadlines remain, the timer is left to ring early: that is cheaper than moving it each time. */
   cancel(deadline: Deadline | undefined): void {
     if (!deadline) return;
-    this.#pending.remove(deadline);
-    if (!this.#pending.first) this.#setTimer(Infinity);
+    this.#remove(deadline);
+    if (!this.#firsts.first) this.#setTimer(Infinity);
   }
 
   /**
@@ -54,6 +61,27 @@ export class Deadlines {
     this.#setTimer(Infinity);
   }
 
+  #add(due: number, onDue: Deadline['onDue'], subject: unknown, last: Deadline | undefined): Deadline {
+    const deadline: Deadline = { due, onDue, subject, heapIndex: -1, previous: undefined, next: undefined };
+    if (last && last.due <= due && (last.previous || last.heapIndex >= 0)) {
+      last.next = deadline;
+      deadline.previous = last;
+    } else {
+      this.#firsts.add(deadline);
+      if (due < this.#timerDue) this.#setTimer(due);
+    }
+    return deadline;
+  }
+
+  #remove(deadline: Deadline): void {
+    const { previous, next } = deadline;
+    deadline.previous = deadline.next = undefined;
+    this.#firsts.remove(deadline);
+    if (next) next.previous = previous;
+    if (previous) previous.next = next;
+    else if (next) this.#firsts.add(next);
+  }
+
   #setTimer(due: number): void {
     this.#timer?.cancel();
     this.#timerDue = due;
@@ -62,10 +90,10 @@ export class Deadlines {
 
   readonly #ring = (): void => {
     const now = this.now();
-    for (let next = this.#pending.first; next && next.due <= now; next = this.#pending.first) {
-      this.#pending.remove(next);
-      next.onDue();
+    for (let next = this.#firsts.first; next && next.due <= now; next = this.#firsts.first) {
+      this.#remove(next);
+      next.onDue(next.subject as never);
     }
-    this.#setTimer(this.#pending.first?.due ?? Infinity);
+    this.#setTimer(this.#firsts.first?.due ?? Infinity);
   };
 }

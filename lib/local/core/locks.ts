@@ -1,4 +1,4 @@
-import type { Deadlines } from './deadlines.js';
+import type { Deadline, Deadlines } from './deadlines.js';
 import { Refusal } from './descriptions/refusal.js';
 import type { Lock, StoredMessage } from './message.js';
 
@@ -8,11 +8,14 @@ let lastToken = 0;
 /** The message locks of one store. */
 export class Locks {
   readonly #byToken = new Map<number, Lock>();
+  readonly #setExpiry: (due: number, lock: Lock) => Deadline;
 
   constructor(
     private readonly deadlines: Deadlines,
-    private readonly onExpired: (lock: Lock) => void,
-  ) {}
+    onExpired: (lock: Lock) => void,
+  ) {
+    this.#setExpiry = deadlines.series(onExpired);
+  }
 
   get size(): number {
     return this.#byToken.size;
@@ -33,7 +36,7 @@ export class Locks {
   expireAt(lock: Lock, until: number): void {
     this.deadlines.cancel(lock.deadline);
     lock.until = until;
-    lock.deadline = this.deadlines.at(until, () => this.onExpired(lock));
+    lock.deadline = this.#setExpiry(until, lock);
   }
 
   get(token: number): Lock {

@@ -1,3 +1,4 @@
+import type { Deadline } from './deadlines.js';
 import { Refusal } from './descriptions/refusal.js';
 import type { ReceivingEntity } from './entity.js';
 import { Line } from './line.js';
@@ -29,10 +30,11 @@ export class MessageStore {
   readonly line = new Line();
   readonly sessions: Sessions | undefined;
   readonly #locks: Locks;
+  readonly #setExpiry: (due: number, stored: StoredMessage) => Deadline;
   #size = 0;
   #deferred = 0;
 
-  /** A store with no `deadLetter` is a dead-letter queue: it has no sessions, no expiry and no limit on deliveries. */
+  /** A store with no `deadLetter` is a dead-letter queue: it has no sessions and no expiry, and counts no deliveries. */
   constructor(
     readonly entity: ReceivingEntity,
     usage: Usage,
@@ -40,6 +42,10 @@ export class MessageStore {
   ) {
     this.log = new MessageLog(usage);
     this.#locks = new Locks(entity.surroundings.deadlines, (lock) => this.end(lock, { outcome: 'abandon' }));
+    // A message that is locked or deferred when it expires is spared until it next comes up.
+    this.#setExpiry = entity.surroundings.deadlines.series((stored: StoredMessage) => {
+      if (isWaiting(stored)) this.#expire(stored);
+    });
     if (deadLetter && entity.description.requiresSession) this.sessions = new Sessions(entity);
   }
 
@@ -67,12 +73,7 @@ export class MessageStore {
   add(stored: StoredMessage): void {
     this.#size++;
     this.log.add(stored);
-    if (this.deadLetter && stored.timeToLive !== Infinity) {
-      // A message that is locked or deferred at that moment is spared until it next comes up.
-      stored.deadline = this.entity.surroundings.deadlines.at(stored.expiresAt, () => {
-        if (isWaiting(stored)) this.#expire(stored);
-      });
-    }
+    if (this.deadLetter && stored.timeToLive !== Infinity) stored.deadline = this.#setExpiry(stored.expiresAt, stored);
     this.#lineUp(stored);
   }
 
@@ -108,7 +109,7 @@ export class MessageStore {
     if (outcome === 'complete') return this.#remove(stored);
     if (outcome === 'deadLetter') return this.#moveToDeadLetters(stored, properties);
     if (properties?.size) stored.message = stored.message.with(properties);
-    if (outcome !== 'release') stored.deliveryCount++;
+    if (outcome !== 'release' && this.deadLetter) stored.deliveryCount++;
     if (outcome !== 'defer') return this.#putBack(stored);
     if (stored.state === 'active') this.#deferred++;
     stored.state = 'deferred';
