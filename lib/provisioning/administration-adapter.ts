@@ -85,11 +85,13 @@ export class AdministrationAdapter implements ManagementPort {
     const cleared = Object.fromEntries(propertiesOf(kind).map(({ name }) => [name, undefined]));
     // What no definition holds, such as the authorization rules, goes back as it came.
     const replacement = { ...current, ...cleared, ...merge(definitionFrom(kind, current)) } as Replacement;
-    await {
+    const written = {
       queue: () => this.client.updateQueue(replacement, { abortSignal }),
       topic: () => this.client.updateTopic(replacement, { abortSignal }),
       subscription: () => this.client.updateSubscription(replacement, { abortSignal }),
     }[kind]();
+    // The answer echoes the request, and the SDK cannot read one that leaves out what the tier lacks.
+    await written.catch(ignoreUnreadable);
   }
 
   async deleteSubscription({ topic = '', name }: EntityAddress, abortSignal: AbortSignal): Promise<void> {

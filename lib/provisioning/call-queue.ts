@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { toError } from '../errors/errors.js';
+import { onAbort } from '../time/abort.js';
 import { sleep, systemClock as clock } from '../time/clock.js';
 import { jittered } from '../time/waiting.js';
 import { classify, passes, retryAfter } from './failures.js';
@@ -18,14 +19,22 @@ export interface CallOptions {
   readonly onUnavailable?: (error: Error) => void;
 }
 
-/** Runs `work` with a signal that fires after `timeout`. */
-export async function withDeadline<T>(timeout: number, work: (deadline: AbortSignal) => Promise<T>): Promise<T> {
+/** Runs `work` with a signal that fires after `timeout`, or with `stop`. */
+export async function withDeadline<T>(
+  timeout: number,
+  stop: AbortSignal | undefined,
+  work: (deadline: AbortSignal) => Promise<T>,
+): Promise<T> {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
-  const timer = clock.after(timeout, () => controller.abort());
+  const abort = (): void => controller.abort();
+  const timer = clock.after(timeout, abort);
+  const unlisten = stop && onAbort(stop, abort);
+  if (stop?.aborted) abort();
   try {
     return await work(controller.signal);
   } finally {
+    unlisten?.();
     timer.cancel();
   }
 }

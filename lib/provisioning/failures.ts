@@ -22,7 +22,7 @@ export function classify(error: unknown): FailureKind {
   if (status === 503) return 'throttled';
   if (status === 408 || status >= 500) return 'unavailable';
   if (status === 401 || code.endsWith('AuthorizationFailed')) return 'rights';
-  if (code.includes('QuotaExceeded')) return 'quota';
+  if (code.includes('QuotaExceeded') || message.includes('SubCode=40300')) return 'quota';
   return status === 409 ? 'conflict' : 'refused';
 }
 

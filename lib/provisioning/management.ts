@@ -12,22 +12,24 @@ export interface Management {
   /** The namespace, for messages. */
   readonly name: string;
   /** `task` completes "Could not …", and `hint` follows a refusal. */
-  call<T>(
+  readonly call: <T>(
     task: string,
     call: (signal: AbortSignal) => Promise<T>,
     options?: { urgent?: boolean; hint?: string },
-  ): Promise<T>;
+  ) => Promise<T>;
 }
 
 export interface ManagementInput {
   readonly clients: NamespaceClients;
   readonly queue: CallQueue;
   readonly timeout: number;
+  /** Ends the run before its timeout. */
+  readonly stop?: AbortSignal;
   readonly log: Log;
 }
 
 export async function withManagement<T>(
-  { clients, queue, timeout, log }: ManagementInput,
+  { clients, queue, timeout, stop, log }: ManagementInput,
   work: (management: Management) => Promise<T>,
 ): Promise<T> {
   const port = await portOf(clients);
@@ -38,7 +40,7 @@ export async function withManagement<T>(
     if (!warned) log.warn(`Provisioning cannot reach ${name}, and tries until provisioning.timeout: ${message}`);
     warned = true;
   };
-  return withDeadline(timeout, (deadline) =>
+  return withDeadline(timeout, stop, (deadline) =>
     work({
       port,
       name,

@@ -7,7 +7,7 @@ import { buildTopology } from '../topology/build.js';
 import type { ProvisioningPlan } from '../topology/changes.js';
 import type { EntityCustomizer } from '../topology/customizers.js';
 import type { ConsumerSource, EntityTraits } from '../topology/routes.js';
-import { keyOf, labelOf, mayCreate, type DeclaredEntity, type Topology } from '../topology/topology.js';
+import { keyOf, labelOf, type DeclaredEntity, type Topology } from '../topology/topology.js';
 import type { Outcome } from './apply.js';
 import { ProvisioningError } from './provisioning-error.js';
 import { Reconciler } from './reconciler.js';
@@ -32,13 +32,13 @@ export class Provisioner {
   private readonly dynamic = new Map<string, () => Promise<void>>();
   /** The private subscriptions that this process has made, and not yet removed. */
   private readonly held = new Set<DeclaredEntity>();
-  private isClosed = false;
+  private readonly closing = new AbortController();
 
   private constructor(
     private readonly input: ProvisionerInput,
     private readonly topology: Topology,
   ) {
-    this.reconciler = new Reconciler(input.config.binders, input.clients, input.log);
+    this.reconciler = new Reconciler(input.config.binders, input.clients, input.log, this.closing.signal);
     this.declared = new Map(topology.entities.map((entity) => [keyOf(entity.binder, entity), entity]));
   }
 
@@ -79,18 +79,22 @@ export class Provisioner {
   async restorePrivateSubscription(channel: string, source: ConsumerSource): Promise<void> {
     const binder = this.input.config.bindings.get(channel)?.binder ?? '';
     const entity = this.declared.get(keyOf(binder, { name: source.subscription ?? '', topic: source.entity }));
-    if (entity?.role === 'private' && !this.isClosed) await this.apply([entity]);
+    if (entity && this.held.has(entity)) await this.apply([entity]);
   }
 
   /** Never rejects: what cannot be removed deletes itself when it has been idle. */
   async removePrivateSubscriptions(): Promise<void> {
-    this.isClosed = true;
     const held = [...this.held];
     this.held.clear();
     await this.reconciler.removePrivate(held, REMOVAL_TIMEOUT).catch((error: unknown) => {
       const cause = toError(toError(error).cause ?? error).message;
       this.input.log.warn(`Could not remove ${held.map(labelOf).join(', ')}, which will expire instead: ${cause}`);
     });
+  }
+
+  /** Ends whatever is still being provisioned, which would keep the process alive. Call it after the last send. */
+  close(): void {
+    this.closing.abort();
   }
 
   private async applyDynamic(binding: ResolvedBinding): Promise<void> {
@@ -105,12 +109,8 @@ export class Provisioner {
       throw new ProvisioningError([
         `${labelOf(destination)}: That is the ${declared.kind} of the channel "${declared.bindings[0]}". Send to that channel.`,
       ]);
-    } else if (mayCreate(binding.provisioningMode)) {
-      await this.apply(entities);
     } else {
-      throw new ProvisioningError([
-        `${labelOf(destination)}: A dynamic destination needs the provisioning mode "create" or "update". Change the mode, or declare a binding.`,
-      ]);
+      await this.apply(entities);
     }
   }
 

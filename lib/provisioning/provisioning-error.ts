@@ -1,7 +1,7 @@
 import type { ManagementApi } from '../entities/properties.js';
 import { ServiceBusBinderError, toError } from '../errors/errors.js';
 import type { ProvisioningChange } from '../topology/changes.js';
-import { classify, passes } from './failures.js';
+import { classify, passes, type RestFailure } from './failures.js';
 
 const MOST_SHOWN = 20;
 
@@ -29,11 +29,12 @@ const RIGHTS: Readonly<Record<ManagementApi, string>> = {
 };
 
 /** Turns a failed call into an error with its cure. `task` is such as `create queue "jobs"`. */
-export function explainFailure(task: string, api: ManagementApi, cause: unknown, hint = ''): ProvisioningError {
-  const kind = classify(cause);
-  const said = toError(cause)
-    .message.replace(/\s*(To know more visit|TrackingId:)[^]*/, '')
-    .replace(/\.?$/, '.');
+export function explainFailure(task: string, api: ManagementApi, error: unknown, hint = ''): ProvisioningError {
+  const kind = classify(error);
+  // The SDK's error holds the request, with its token and an entity's keys, so it is not kept whole.
+  const { name, message, stack, code, statusCode }: RestFailure = toError(error);
+  const cause = Object.assign(new Error(message), { name, stack, code, statusCode });
+  const said = message.replace(/\s*(To know more visit|TrackingId:)[^]*/, '').replace(/\.?$/, '.');
   let cure = hint;
   if (kind === 'rights') cure = `${RIGHTS[api]}. With only Send or Listen rights, set provisioning.mode to off.`;
   if (kind === 'quota') cure = 'A quota of the namespace is used up: remove unused entities, or use a larger tier.';

@@ -1,6 +1,7 @@
 import type { EntityKind } from '../entities/definitions.js';
 import { canonicalName } from '../entities/names.js';
 import type { Tier } from '../entities/properties.js';
+import { toError } from '../errors/errors.js';
 import type { NamespaceState } from '../topology/plan.js';
 import {
   keyOf,
@@ -11,7 +12,7 @@ import {
   type EntityAddress,
   type Rules,
 } from '../topology/topology.js';
-import { classify, passes } from './failures.js';
+import { classify, passes, type RestFailure } from './failures.js';
 import { PAGE_SIZE, type Page } from './management-port.js';
 import type { Management } from './management.js';
 import { allOrFail } from './provisioning-error.js';
@@ -39,14 +40,17 @@ export async function readRules(management: Management, entity: DeclaredEntity):
 
 function readTier({ port, name, call }: Management): Promise<Tier | undefined> {
   // Rights on single entities are enough to go on. The service then has the last word on what its tier allows.
-  const unlessAbsent = (error: unknown): undefined => {
+  const unlessOutOfReach = (error: unknown): undefined => {
     const kind = classify(error);
-    if (passes(kind) || (kind === 'missing' && port.api === 'resourceManager')) throw error;
+    const { statusCode }: RestFailure = toError(error);
+    if (!statusCode || passes(kind) || (kind === 'missing' && port.api === 'resourceManager')) throw error;
     return undefined;
   };
-  return call(`read ${name}`, (signal) => port.tier(signal).catch(unlessAbsent), {
-    hint: 'Check subscriptionId, resourceGroup and namespaceName in provisioning.resourceManager.',
-  });
+  const hint =
+    port.api === 'resourceManager'
+      ? 'Check subscriptionId, resourceGroup and namespaceName in provisioning.resourceManager, and the credential.'
+      : "Check the namespace's name, the network and the credential.";
+  return call(`read ${name}`, (signal) => port.tier(signal).catch(unlessOutOfReach), { hint });
 }
 
 async function readEntities(

@@ -19,6 +19,8 @@ export class Reconciler {
     private readonly binders: ReadonlyMap<string, ResolvedBinder>,
     private readonly clients: ReadonlyMap<string, NamespaceClients>,
     private readonly log: Log,
+    /** Ends the plans and applies that are under way. */
+    private readonly stop?: AbortSignal,
   ) {}
 
   /** How the namespaces differ from these entities, whatever their modes would do about it. Writes nothing. */
@@ -77,11 +79,11 @@ export class Reconciler {
   private sharedLimits(binder: ResolvedBinder): Limits {
     const queue = this.queues.get(binder.name) ?? queueFor(binder);
     this.queues.set(binder.name, queue);
-    return { queue, timeout: binder.provisioning.timeout };
+    return { queue, timeout: binder.provisioning.timeout, stop: this.stop };
   }
 }
 
-type Limits = Pick<ManagementInput, 'queue' | 'timeout'>;
+type Limits = Pick<ManagementInput, 'queue' | 'timeout' | 'stop'>;
 
 function queueFor({ provisioning, silenceTimeout }: ResolvedBinder): CallQueue {
   return new CallQueue(provisioning.maxInFlight, silenceTimeout);
