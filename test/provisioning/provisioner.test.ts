@@ -3,6 +3,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { resolveConfig } from '../../lib/config/resolve.js';
 import { NamespaceClients } from '../../lib/connection/namespace-clients.js';
 import { Provisioner } from '../../lib/provisioning/provisioner.js';
+import { Reconciler } from '../../lib/provisioning/reconciler.js';
+import { standaloneEntity } from '../../lib/topology/build.js';
 
 async function provisionerOfOneQueue() {
   const bus = await LocalServiceBus.start();
@@ -13,6 +15,7 @@ async function provisionerOfOneQueue() {
   const clients = new Map([...config.binders].map(([name, binder]) => [name, new NamespaceClients(binder, [], bus)]));
   return {
     bus,
+    reconciler: new Reconciler(config.binders, clients, log),
     provisioner: await Provisioner.create({ config, clients, log, customizers: [], handledChannels: new Set() }),
   };
 }
@@ -38,4 +41,16 @@ test('closing ends a run that waits on a silent namespace', async () => {
   provisioner.close();
 
   await expect(run).rejects.toThrow('Could not create queue "dev-jobs"');
+});
+
+test('an entity that no binding declares is created as it is given, with its progress reported', async () => {
+  const { bus, reconciler } = await provisionerOfOneQueue();
+  const topic = standaloneEntity('default', { kind: 'topic', name: 'news' }, { maxSizeInMegabytes: 2048 }, 'create');
+  const progress: unknown[] = [];
+
+  await reconciler.apply([topic], ({ change }) => progress.push(change?.name));
+
+  expect(progress).toEqual(['news']);
+  expect((await bus.administrationClient().getTopic('news')).maxSizeInMegabytes).toBe(2048);
+  expect(await reconciler.plan([topic])).toEqual({ changes: [] });
 });
