@@ -30,6 +30,16 @@ describe('a queue', () => {
     expect(bus.messages('orders')).toEqual([]);
   });
 
+  test('passes on the header, annotations and footer of an AMQP message', async () => {
+    const { admin, client } = await startBroker();
+    await admin.createQueue('orders');
+    const header = { durable: false, firstAcquirer: false, priority: 20, timeToLive: 100 * 86_400_000 };
+    const parts = { header, messageAnnotations: { mine: 1 }, footer: { last: 2 } };
+    await client.createSender('orders').sendMessages({ body: [[1], [2]], bodyType: 'sequence', ...parts });
+    const message = await receiveOne(client.createReceiver('orders'));
+    expect(message).toMatchObject({ body: [[1], [2]], _rawAmqpMessage: parts });
+  });
+
   test('gives an id to a message that has none, and keeps it across deliveries', async () => {
     const { admin, client, send } = await startBroker();
     await admin.createQueue('orders');
@@ -299,6 +309,7 @@ describe('what Azure refuses', () => {
     const sender = client.createSender('orders');
     const batchOf = (...keys: string[]) => keys.map((partitionKey) => ({ body: 1, partitionKey }));
     await sender.sendMessages(batchOf('a', 'a'));
+    await sender.sendMessages({ body: 1, sessionId: '', partitionKey: 'a' });
     await expect(sender.sendMessages(batchOf('a', 'b'))).rejects.toThrow('distinct SessionId, PartitionKey');
   });
 });

@@ -249,6 +249,16 @@ describe('bad input', () => {
     expect([answer.of(CLOSE).length, answer.condition]).toEqual([1, condition]);
   });
 
+  test.each([
+    ['application properties that are null', '005374 40 005377 40'],
+    ['a key with no value', '005374 d1 00000007 00000001 a10161 005377 40'],
+    ['a data section that is not binary', '005375 a10161'],
+  ])('that would break a receiver is not stored: %s', async (_, bytes) => {
+    const { bus } = await withQueue();
+    const { of } = await converse(bus.port, ...handshake(), attachSender(0, 'orders'), transfer(0, 0, hex(bytes)));
+    expect([of(DISPOSITION)[0]?.fields[4].descriptor.value, bus.messages('orders')]).toEqual([REJECTED, []]);
+  });
+
   test('in one message of a batch refuses the batch, and the link goes on', async () => {
     const { bus } = await withQueue();
     const batch = message(rhea.message.data_sections([message('good'), Buffer.from('bad')]));

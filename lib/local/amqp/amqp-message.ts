@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Typed } from 'rhea';
 import type { Message, MessageFields, MessageId, PropertyChanges } from '../core/message.js';
-import { encodeHeader, LONGEST_HEADER_TTL } from './header.js';
+import { encodeHeader, flagsOf, type HeaderFlags, LONGEST_HEADER_TTL } from './header.js';
 import { encodeValue, plainValue } from './property-values.js';
+import { findSections, type Sections } from './sections.js';
 import { itemsOf, LIST, MAP, NULL, section } from './wire/encoded.js';
-import { Code, codeOf, decode, encode, endOfValue, entriesOf, Fields, malformed, types } from './wire/values.js';
+import { Code, codeOf, decode, encode, entriesOf, Fields, malformed, types } from './wire/values.js';
 
 const Property = {
   messageId: 0,
@@ -26,7 +27,6 @@ const SET_BY_SERVICE =
   /^x-opt-(sequence-number|enqueue-sequence-number|enqueued-time|locked-until|message-state|deadletter-source)$/;
 const NONE: readonly Buffer[] = [];
 const NO_FIELDS = new Fields(types.wrap_list([]));
-const SMALL_ULONG = 0x53;
 
 /** A message in its AMQP encoding. The sender's bytes are checked once, kept, and handed on as they are. */
 export class AmqpMessage implements Message {
@@ -42,48 +42,20 @@ export class AmqpMessage implements Message {
   readonly timeToLive: number | undefined;
   partitionKey: string | undefined;
   scheduledEnqueueTime: number | undefined;
-  readonly durable: boolean;
-  readonly priority: number | undefined;
+  readonly flags: HeaderFlags;
   /** Whether the properties state the expiry too. Clients believe that sooner than the header. */
   readonly hasExpiryTime: boolean;
   /** The sender's annotations: encoded keys and values in turn. */
   readonly annotations: readonly Buffer[];
-  /** Where the part begins that no hop may change, and where its body does. */
-  readonly #bareAt: number;
-  readonly #bodyAt: number;
-  readonly #propertiesEnd: number;
+  readonly #at: Sections;
   readonly #idIsAssigned: boolean;
-  readonly #propertiesAt: number | undefined;
-  readonly #applicationAt: number | undefined;
   #applicationProperties: Record<string, unknown> | undefined;
 
   /** Throws a decode error for bytes that are not a message. */
   constructor(private readonly bytes: Buffer) {
-    let header = NO_FIELDS;
-    let annotationsAt: number | undefined;
-    let lastCode = 0;
-    this.#bareAt = this.#propertiesEnd = this.#bodyAt = 0;
-    for (let position = 0; position < bytes.length;) {
-      if (bytes[position] !== 0) throw malformed('A message must be made of described sections.');
-      const valueAt = endOfValue(bytes, position + 1);
-      const code =
-        (bytes[position + 1] === SMALL_ULONG ? bytes[position + 2] : codeOf(decode(bytes, position + 1))) ?? 0;
-      const isInOrder = code > lastCode || code >= Code.data;
-      if (code < Code.header || code > Code.footer || !isInOrder)
-        throw malformed('A section is unknown or out of order.');
-      lastCode = code;
-      position = endOfValue(bytes, valueAt);
-      if (code < Code.properties) this.#bareAt = position;
-      if (code <= Code.properties) this.#propertiesEnd = position;
-      if (code < Code.data) this.#bodyAt = position;
-      if (code === Code.header) header = new Fields(decode(bytes, valueAt));
-      else if (code === Code['message-annotations']) annotationsAt = valueAt;
-      else if (code === Code.properties) this.#propertiesAt = checkKind(bytes, valueAt, LIST);
-      else if (code === Code['application-properties']) this.#applicationAt = checkKind(bytes, valueAt, MAP);
-    }
-    if (lastCode === 0) throw malformed('A message cannot be empty.');
-
-    const properties = this.#propertiesAt === undefined ? NO_FIELDS : new Fields(decode(bytes, this.#propertiesAt));
+    this.#at = findSections(bytes);
+    const header = fieldsAt(bytes, this.#at.header);
+    const properties = fieldsAt(bytes, this.#at.properties);
     const ownId = idOf(properties.raw(Property.messageId));
     this.#idIsAssigned = ownId === undefined;
     this.messageId = ownId ?? randomUUID().replaceAll('-', '');
@@ -95,10 +67,9 @@ export class AmqpMessage implements Message {
     this.sessionId = properties.text(Property.sessionId);
     this.contentType = properties.text(Property.contentType);
     this.hasExpiryTime = properties.raw(Property.expiryTime) !== undefined;
-    this.durable = header.flag(0);
-    this.priority = header.number(1);
+    this.flags = flagsOf(header);
     this.timeToLive = timeToLiveOf(header, properties);
-    this.annotations = this.#readAnnotations(annotationsAt);
+    this.annotations = this.#readAnnotations(this.#at.annotations);
   }
 
   get size(): number {
@@ -107,14 +78,17 @@ export class AmqpMessage implements Message {
 
   /** The size of all that comes before the body. */
   get headerSize(): number {
-    return this.#bodyAt;
+    return this.#at.body;
   }
 
   /** The message from its properties on, with or without its body. */
   bare(withBody = true): Buffer[] {
-    const end = withBody ? undefined : this.#bodyAt;
-    if (!this.#idIsAssigned) return [this.bytes.subarray(this.#bareAt, end)];
-    return [...section(Code.properties, LIST, this.#propertyItems()), this.bytes.subarray(this.#propertiesEnd, end)];
+    const end = withBody ? undefined : this.#at.body;
+    if (!this.#idIsAssigned) return [this.bytes.subarray(this.#at.bare, end)];
+    return [
+      ...section(Code.properties, LIST, this.#propertyItems()),
+      this.bytes.subarray(this.#at.afterProperties, end),
+    ];
   }
 
   get encodedId(): Buffer {
@@ -123,12 +97,12 @@ export class AmqpMessage implements Message {
 
   /** Encoded names and values in turn. */
   get encodedProperties(): Buffer[] {
-    return itemsOf(this.bytes, this.#applicationAt, MAP);
+    return itemsOf(this.bytes, this.#at.application);
   }
 
   get applicationProperties(): Record<string, unknown> {
     if (this.#applicationProperties) return this.#applicationProperties;
-    const map = this.#applicationAt === undefined ? undefined : decode(this.bytes, this.#applicationAt);
+    const map = this.#at.application === undefined ? undefined : decode(this.bytes, this.#at.application);
     return (this.#applicationProperties = Object.fromEntries(
       [...entriesOf(map)].map(([name, value]) => [name, plainValue(value)]),
     ));
@@ -137,7 +111,7 @@ export class AmqpMessage implements Message {
   get bodySections(): Typed[] {
     const sections: Typed[] = [];
     const reader = new types.Reader(this.bytes);
-    for (reader.position = this.#bodyAt; reader.remaining() > 0;) sections.push(reader.read());
+    for (reader.position = this.#at.body; reader.remaining() > 0;) sections.push(reader.read());
     return sections.filter(({ descriptor }) => codeOf(descriptor as Typed) !== Code.footer);
   }
 
@@ -161,17 +135,17 @@ export class AmqpMessage implements Message {
         : this.annotations;
     return new AmqpMessage(
       Buffer.concat([
-        encodeHeader(this, timeToLive ?? Infinity, 0),
+        encodeHeader(this.flags, timeToLive ?? Infinity, 0),
         ...section(Code['message-annotations'], MAP, annotations),
         ...section(Code.properties, LIST, this.#propertiesWith(fields)),
         ...section(Code['application-properties'], MAP, changed(this.encodedProperties, changes, String)),
-        this.bytes.subarray(this.#bodyAt),
+        this.bytes.subarray(this.#at.body),
       ]),
     );
   }
 
   #propertyItems(): Buffer[] {
-    const items = itemsOf(this.bytes, this.#propertiesAt, LIST);
+    const items = itemsOf(this.bytes, this.#at.properties);
     if (this.#idIsAssigned) items[Property.messageId] = encode(this.messageId);
     return items;
   }
@@ -188,7 +162,7 @@ export class AmqpMessage implements Message {
   }
 
   #readAnnotations(start: number | undefined): readonly Buffer[] {
-    const items = itemsOf(this.bytes, start, MAP);
+    const items = itemsOf(this.bytes, start);
     if (items.length === 0) return NONE;
     return filterPairs(items, (name, encoded) => {
       const value: unknown = name === PARTITION_KEY || name === SCHEDULED_TIME ? decode(encoded, 0).value : undefined;
@@ -199,9 +173,8 @@ export class AmqpMessage implements Message {
   }
 }
 
-function checkKind(bytes: Buffer, start: number, kind: typeof LIST | typeof MAP): number {
-  if (bytes[start] !== kind) itemsOf(bytes, start, kind);
-  return start;
+function fieldsAt(bytes: Buffer, start: number | undefined): Fields {
+  return start === undefined ? NO_FIELDS : new Fields(decode(bytes, start));
 }
 
 function idOf(typed: Typed | undefined): MessageId | undefined {

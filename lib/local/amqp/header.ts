@@ -1,30 +1,36 @@
-import { Code, described, encode, types } from './wire/values.js';
+import { Code, described, encode, type Fields, types } from './wire/values.js';
 
 export const LONGEST_HEADER_TTL = 0xffffffff;
 
 /** What a sender sets in the header, and the service passes on. */
-interface Flags {
-  readonly durable: boolean;
-  readonly priority: number | undefined;
+export interface HeaderFlags {
+  readonly durable?: boolean;
+  readonly priority?: number;
+  readonly firstAcquirer?: boolean;
 }
 
-/** Nearly every delivery has the same header as the one before. */
-let last: (Flags & { timeToLive: number; deliveryCount: number; bytes: Buffer }) | undefined;
+const NO_FLAGS: HeaderFlags = {};
 
-export function encodeHeader({ durable, priority }: Flags, timeToLive: number, deliveryCount: number): Buffer {
-  const isSame =
-    last?.durable === durable &&
-    last.priority === priority &&
-    last.timeToLive === timeToLive &&
-    last.deliveryCount === deliveryCount;
-  if (last && isSame) return last.bytes;
+/** Nearly every delivery has the same header as the one before. */
+let last: { flags: HeaderFlags; timeToLive: number; deliveryCount: number; bytes: Buffer } | undefined;
+
+export function flagsOf(header: Fields): HeaderFlags {
+  const durable = header.raw(0) && header.flag(0);
+  const priority = header.number(1);
+  const firstAcquirer = header.raw(3) && header.flag(3);
+  return (durable ?? priority ?? firstAcquirer) === undefined ? NO_FLAGS : { durable, priority, firstAcquirer };
+}
+
+export function encodeHeader(flags: HeaderFlags, timeToLive: number, deliveryCount: number): Buffer {
+  if (last?.flags === flags && last.timeToLive === timeToLive && last.deliveryCount === deliveryCount)
+    return last.bytes;
   const fields = [
-    durable || null,
-    priority === undefined ? null : types.wrap_ubyte(Math.min(priority, 0xff)),
+    flags.durable,
+    flags.priority === undefined ? null : types.wrap_ubyte(Math.min(flags.priority, 0xff)),
     timeToLive === Infinity ? null : types.wrap_uint(Math.min(Math.max(1, Math.ceil(timeToLive)), LONGEST_HEADER_TTL)),
-    null,
+    flags.firstAcquirer,
     types.wrap_uint(deliveryCount),
   ];
-  last = { durable, priority, timeToLive, deliveryCount, bytes: encode(described(Code.header, fields)) };
+  last = { flags, timeToLive, deliveryCount, bytes: encode(described(Code.header, fields)) };
   return last.bytes;
 }

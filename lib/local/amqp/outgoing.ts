@@ -71,7 +71,7 @@ export function encodeStored(stored: StoredMessage, withBody = true): Buffer[] {
     ? [...message.annotations, DEAD_LETTER_SOURCE, encode(arrival.deadLetterSource)]
     : message.annotations;
   return [
-    encodeHeader(message, timeToLive, stored.deliveryCount),
+    encodeHeader(message.flags, timeToLive, stored.deliveryCount),
     (lock ? LOCKED : UNLOCKED).fill(values, more),
     ...more,
     ...message.bare(withBody),

@@ -44,7 +44,7 @@ export function pathOf(address: string): string {
   return path.endsWith('/') ? path.slice(0, -1) : path;
 }
 
-export function allows({ rights, scope, expiresAt }: Grant, right: AccessRight, path: string): boolean {
+function allows({ rights, scope, expiresAt }: Grant, right: AccessRight, path: string): boolean {
   return rights.includes(right) && covers(scope, path) && Date.now() < expiresAt;
 }
 

@@ -128,7 +128,7 @@ export class Entrance {
           'Entities that have session support enabled can only receive messages that have the SessionId set to a valid value.',
       );
     }
-    if (description.enablePartitioning && sessionId !== undefined && (partitionKey ?? sessionId) !== sessionId) {
+    if (description.enablePartitioning && sessionId && (partitionKey ?? sessionId) !== sessionId) {
       throw new Refusal('not-allowed', 'The PartitionKey of a message must be the same as its SessionId.');
     }
   }

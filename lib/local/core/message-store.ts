@@ -154,7 +154,7 @@ export class MessageStore {
 
   /** As if every lock had run out. */
   loseLocks(): void {
-    if (this.sessions) for (const receiver of [...this.receivers]) receiver.loseSession();
+    if (this.sessions) for (const holder of this.sessions.holders()) holder.loseSession();
     else for (const lock of this.#locks.all()) this.end(lock, { outcome: 'abandon' });
   }
 

@@ -95,7 +95,6 @@ export class Receiver implements Taker, SessionHolder {
 
   /** Losing a session costs each unsettled message a delivery; closing it does not. */
   loseSession(): void {
-    if (!this.#session) return;
     this.#leave('abandon');
     this.consumer.evicted(sessionLockLost());
   }

@@ -91,6 +91,10 @@ export class Sessions {
     this.#review(session);
   }
 
+  holders(): SessionHolder[] {
+    return [...this.#all.values()].flatMap(({ holder }) => holder ?? []);
+  }
+
   /** The session, provided that it is locked, and by the receiver of that name if one is given. */
   held(id: string, holderName: string | undefined): Session {
     const session = this.#all.get(id);

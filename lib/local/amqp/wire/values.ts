@@ -51,7 +51,14 @@ function endOfContent(bytes: Buffer, code: number | undefined, start: number, de
   if (count > size || depth > DEEPEST_NESTING) throw malformed('A collection claims more items than it holds.');
   let position = start + 2 * width;
   if (code < FIRST_ARRAY) {
-    for (let item = 0; item < count; item++) position = endOfValue(bytes, position, depth + 1);
+    const isMap = (code & 0x0f) === 1;
+    for (let item = 0; item < count; item++) {
+      const isKey = isMap && item % 2 === 0;
+      if (isKey && (item + 1 === count || (bytes[position] ?? 0) >= FIRST_COMPOUND)) {
+        throw malformed('A key of a map has no value, or is itself a collection.');
+      }
+      position = endOfValue(bytes, position, depth + 1);
+    }
   } else {
     if (bytes[position] === DESCRIBED) position = endOfValue(bytes, position + 1, depth + 1);
     const itemCode = bytes[position++];
