@@ -227,6 +227,20 @@ describe('a queue', () => {
     expect(reasons).toEqual(Array(3).fill('TTLExpiredException'));
   });
 
+  test('keeps dead letters by sequence number, in whatever order they expire', async () => {
+    const { bus, admin, client, bodies } = await startBroker();
+    await admin.createQueue('orders', { deadLetteringOnMessageExpiration: true });
+    const minutesOf = (body: number) => 10 + ((body * 37) % 100) * 10;
+    const all = Array.from({ length: 1000 }, (_, index) => index);
+    await client
+      .createSender('orders')
+      .sendMessages(all.map((body) => ({ body, timeToLive: minutesOf(body) * 60_000 })));
+    await bus.advance('505m');
+    expect(bodies('orders')).toEqual(all.filter((body) => minutesOf(body) > 505));
+    await bus.advance('505m');
+    expect(bodies('orders/$DeadLetterQueue')).toEqual(all);
+  });
+
   test('drops a repeated id within the window, and tells nobody', async () => {
     const { bus, admin, client, bodies } = await startBroker();
     await admin.createQueue('orders', {
@@ -362,6 +376,20 @@ describe('a topic', () => {
     expect(bus.entities()).toMatchObject([{ scheduled: 0 }, { active: 0, deadLettered: 1 }]);
   });
 
+  test('does not keep a subscription from being idle by sending to it', async () => {
+    const { bus, admin, client, send } = await startBroker();
+    await admin.createTopic('orders', { autoDeleteOnIdle: 'PT5M' });
+    for (const name of ['unread', 'peeked'])
+      await admin.createSubscription('orders', name, { autoDeleteOnIdle: 'PT5M' });
+    await bus.advance('4m');
+    await send('orders', 1);
+    await client.createReceiver('orders', 'peeked').peekMessages(1);
+    await bus.advance('2m');
+    expect(bus.entities().map(({ path }) => path)).toEqual(['orders', 'orders/Subscriptions/peeked']);
+    await bus.advance('4m');
+    expect(bus.entities()).toEqual([]);
+  });
+
   test('has its rules managed over AMQP by a client that may only listen', async () => {
     const { bus, admin, connect } = await startBroker();
     await admin.createTopic('orders');
@@ -399,6 +427,14 @@ describe('forwarding', () => {
       { applicationProperties: { DeadLetterReason: 'MaxTransferHopCountExceeded' } },
     ]);
     await expect(receiveOne(client.createReceiver('q1'))).rejects.toThrow('auto-forwarding');
+  });
+
+  test('from a subscription to its own topic ends at the limit of hops', async () => {
+    const { bus, admin, send } = await startBroker();
+    await admin.createTopic('orders');
+    await admin.createSubscription('orders', 'loop', { forwardTo: 'orders' });
+    await send('orders', 1);
+    expect(bus.counts('orders/Subscriptions/loop')).toMatchObject({ active: 0, deadLettered: 1 });
   });
 
   test('stays broken for a target that was made again, until the source is updated', async () => {

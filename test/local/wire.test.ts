@@ -259,6 +259,21 @@ describe('bad input', () => {
     expect([of(DISPOSITION)[0]?.fields[4].descriptor.value, bus.messages('orders')]).toEqual([REJECTED, []]);
   });
 
+  test('past the size of a link is refused, however many frames bring it', async () => {
+    const { bus } = await withQueue();
+    const part = (more: boolean) =>
+      frame(TRANSFER, [uint(0), uint(0), Buffer.alloc(1), uint(0), false, more], Buffer.alloc(200_000));
+    const { of } = await converse(
+      bus.port,
+      ...handshake(),
+      attachSender(0, 'orders'),
+      part(true),
+      part(true),
+      part(false),
+    );
+    expect(types.unwrap(of(DISPOSITION)[0]?.fields[4])[0].condition).toBe('amqp:link:message-size-exceeded');
+  });
+
   test('in one message of a batch refuses the batch, and the link goes on', async () => {
     const { bus } = await withQueue();
     const batch = message(rhea.message.data_sections([message('good'), Buffer.from('bad')]));

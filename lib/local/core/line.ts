@@ -22,12 +22,12 @@ export class Line {
 
   /** A message that comes back takes its old place, ahead of newer ones. */
   add(stored: StoredMessage): void {
-    this.#messages.add(stored.sequenceNumber, stored);
+    this.#messages.add(stored);
     this.#serve();
   }
 
   remove(stored: StoredMessage): void {
-    this.#messages.delete(stored.sequenceNumber);
+    this.#messages.delete(stored);
   }
 
   join(taker: Taker): void {

@@ -24,12 +24,12 @@ export class MessageLog {
   }
 
   add(stored: StoredMessage): void {
-    this.#messages.add(stored.sequenceNumber, stored);
+    this.#messages.add(stored);
     if (stored.arrival.copies++ === 0) this.usage.bytes += stored.arrival.size;
   }
 
   remove(stored: StoredMessage): void {
-    this.#messages.delete(stored.sequenceNumber);
+    this.#messages.delete(stored);
     if (--stored.arrival.copies === 0) this.usage.bytes -= stored.arrival.size;
   }
 

@@ -160,7 +160,7 @@ export class MessageStore {
 
   purge(): void {
     for (const lock of this.#locks.all()) this.#unlock(lock);
-    for (const stored of [...this.log.from(0)]) if (stored.state !== 'scheduled') this.#remove(stored);
+    for (const stored of Array.from(this.log.from(0))) if (stored.state !== 'scheduled') this.#remove(stored);
     this.sessions?.clearStates();
   }
 

@@ -82,7 +82,7 @@ export class Namespace implements Surroundings {
     checkName('queue', name);
     const description = describeQueue(this.tier, request);
     this.#checkRoomFor(name, description);
-    const forwarding = this.#forwardingOf(name, description);
+    const forwarding = this.#forwardingOf(description);
     const queue = new Queue(this, name, name, description, () => this.#entities.delete(nameKey(name)));
     queue.inbox.forwardTo(forwarding);
     this.#entities.set(nameKey(name), queue);
@@ -155,7 +155,7 @@ export class Namespace implements Surroundings {
     checkAbsent(topic.subscriptions.get(nameKey(name))?.path);
     checkQuota(topic.subscriptionCount, MOST_SUBSCRIPTIONS, 'subscriptions of a topic');
     const rule = this.#makeRule(topic, firstRule.name, firstRule.description);
-    const forwarding = this.#forwardingOf(topicName, description);
+    const forwarding = this.#forwardingOf(description);
     const subscription = new Subscription(topic, name, description);
     subscription.inbox.forwardTo(forwarding);
     subscription.rules.set(nameKey(rule.name), rule);
@@ -221,7 +221,7 @@ export class Namespace implements Surroundings {
 
   /** An update costs receivers their locks. */
   #updateReceiving<T extends Queue | Subscription>(entity: T, description: T['description']): T {
-    const forwarding = this.#forwardingOf(entity.kind === 'queue' ? entity.name : entity.topic.name, description);
+    const forwarding = this.#forwardingOf(description);
     (entity as ReceivingEntity).update(description);
     entity.inbox.loseLocks();
     entity.inbox.forwardTo(forwarding);
@@ -236,13 +236,10 @@ export class Namespace implements Surroundings {
     checkQuota(partitioned.length, MOST_PARTITIONED, 'partitioned queues and topics');
   }
 
-  #forwardingOf(source: string, description: ReceivingDescription): Forwarding {
+  #forwardingOf(description: ReceivingDescription): Forwarding {
     const { forwardTo, forwardDeadLetteredMessagesTo, requiresSession } = description;
     if (forwardTo !== undefined && requiresSession) {
       throw new Refusal('invalid-argument', 'An entity that requires sessions cannot forward its messages.');
-    }
-    if (forwardTo !== undefined && nameKey(forwardTo) === nameKey(source)) {
-      throw new Refusal('invalid-argument', `The entity '${source}' cannot forward to itself.`);
     }
     return { messages: this.#target(forwardTo), deadLetters: this.#target(forwardDeadLetteredMessagesTo) };
   }

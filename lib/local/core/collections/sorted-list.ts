@@ -1,12 +1,13 @@
-/**
- * Items in the order of their numbers. Adding at the end and removing at the front take constant time, whatever
- * the length; a removal leaves a gap, and gaps are closed when they outnumber the items.
- */
-export class SortedList<T> {
-  #numbers: number[] = [];
-  #items: (T | undefined)[] = [];
-  /** Everything before this index is a gap. */
-  #front = 0;
+const BLOCK_SIZE = 128;
+
+interface Numbered {
+  readonly sequenceNumber: number;
+}
+
+/** Items by sequence number. They are kept in short blocks, so that no change has to move more than a few. */
+export class SortedList<T extends Numbered> {
+  /** None is empty. */
+  readonly #blocks: T[][] = [];
   #size = 0;
 
   get size(): number {
@@ -14,65 +15,64 @@ export class SortedList<T> {
   }
 
   get first(): T | undefined {
-    return this.#items[this.#front];
+    return this.#blocks[0]?.[0];
   }
 
-  get(number: number): T | undefined {
-    const index = this.#indexOf(number);
-    return this.#numbers[index] === number ? this.#items[index] : undefined;
+  get(sequenceNumber: number): T | undefined {
+    const [item] = this.from(sequenceNumber);
+    return item?.sequenceNumber === sequenceNumber ? item : undefined;
   }
 
-  add(number: number, item: T): void {
+  add(item: T): void {
     this.#size++;
-    if (number > (this.#numbers.at(-1) ?? -Infinity)) {
-      this.#numbers.push(number);
-      this.#items.push(item);
+    const last = this.#blocks.at(-1);
+    if (!last || lastNumberOf(last) < item.sequenceNumber) {
+      if (last && last.length < BLOCK_SIZE) last.push(item);
+      else this.#blocks.push([item]);
       return;
     }
-    const index = this.#indexOf(number);
-    if (this.#numbers[index] === number) {
-      this.#items[index] = item;
-    } else {
-      this.#numbers.splice(index, 0, number);
-      this.#items.splice(index, 0, item);
-    }
-    this.#front = Math.min(this.#front, index);
+    const blockIndex = search(this.#blocks, lastNumberOf, item.sequenceNumber);
+    const block = this.#blocks[blockIndex] as T[];
+    block.splice(search(block, numberOf, item.sequenceNumber), 0, item);
+    if (block.length > 2 * BLOCK_SIZE) this.#blocks.splice(blockIndex + 1, 0, block.splice(BLOCK_SIZE));
   }
 
-  delete(number: number): boolean {
-    const index = this.#indexOf(number);
-    if (this.#numbers[index] !== number || this.#items[index] === undefined) return false;
-    this.#items[index] = undefined;
+  /** Does nothing if the item is not here. */
+  delete(item: T): void {
+    const blockIndex = search(this.#blocks, lastNumberOf, item.sequenceNumber);
+    const block = this.#blocks[blockIndex];
+    const index = block ? search(block, numberOf, item.sequenceNumber) : 0;
+    if (block?.[index] !== item) return;
     this.#size--;
-    while (this.#front < this.#items.length && this.#items[this.#front] === undefined) this.#front++;
-    if (this.#items.length > 2 * this.#size + 16) this.#closeGaps();
-    return true;
+    if (block.length === 1) this.#blocks.splice(blockIndex, 1);
+    else if (index === 0) block.shift();
+    else block.splice(index, 1);
   }
 
   /** Do not change the list while iterating. */
-  *from(number: number): Generator<T> {
-    for (let index = Math.max(this.#front, this.#indexOf(number)); index < this.#items.length; index++) {
-      const item = this.#items[index];
-      if (item !== undefined) yield item;
+  *from(sequenceNumber: number): Generator<T> {
+    for (let index = search(this.#blocks, lastNumberOf, sequenceNumber); index < this.#blocks.length; index++) {
+      const block = this.#blocks[index] as T[];
+      yield* block.slice(search(block, numberOf, sequenceNumber));
     }
   }
+}
 
-  /** The first index whose number is not below `number`. */
-  #indexOf(number: number): number {
-    if (this.#numbers[this.#front] === number) return this.#front;
-    let low = 0;
-    let high = this.#numbers.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((this.#numbers[middle] as number) < number) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
+function numberOf(item: Numbered): number {
+  return item.sequenceNumber;
+}
 
-  #closeGaps(): void {
-    this.#numbers = this.#numbers.filter((_, index) => this.#items[index] !== undefined);
-    this.#items = this.#items.filter((item) => item !== undefined);
-    this.#front = 0;
+function lastNumberOf(block: readonly Numbered[]): number {
+  return (block[block.length - 1] as Numbered).sequenceNumber;
+}
+
+/** The first index whose number is not below `wanted`. In a queue that is most often 0. */
+function search<T>(items: readonly T[], numberAt: (item: T) => number, wanted: number): number {
+  let low = 0;
+  let high = items.length;
+  for (let probe = 0; low < high; probe = (low + high) >>> 1) {
+    if (numberAt(items[probe] as T) < wanted) low = probe + 1;
+    else high = probe;
   }
+  return low;
 }
