@@ -84,7 +84,7 @@ export class Calls {
     failure = call.abortedFor ?? failure;
     for (const { lease } of deliveries) {
       lease.onLost = undefined;
-      if (lease.neglected) this.locks.attend(lease);
+      if (lease.renewing === 'stopped') this.locks.resume(lease);
     }
 
     if (confirmation) await confirmation.catch((thrown: unknown) => (failure ??= toError(thrown)));
@@ -123,7 +123,7 @@ export class Calls {
     const limit = `consumer.handlerTimeout (${formatDuration(this.settings.handlerTimeout)})`;
     const error = new HandlerTimeoutError(`${call.handler.name} has run for longer than ${limit}.`);
     this.tally.trouble('warn', 'timeout', 'A lock is no longer renewed. Raise the limit if the work needs it.', error);
-    for (const { lease } of call.deliveries) lease.neglected = true;
+    for (const { lease } of call.deliveries) lease.renewing = 'stopped';
     call.abort(error);
   }
 }

@@ -112,7 +112,8 @@ export class Lane implements Link {
   lockLost({ message, lease }: Delivery): void {
     const { tally } = this.engine;
     tally.count('locksLost', this.inlet);
-    if (lease.neglected) return;
+    // The timeout has been reported, and explains it.
+    if (lease.renewing !== 'steady') return;
     tally.lastError = lease.lost;
     const id = JSON.stringify(originalIdOf(message));
     tally.log.say('warn', 'lock', `The lock on message ${id} was lost, so it will be delivered again.`);

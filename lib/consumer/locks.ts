@@ -19,8 +19,8 @@ export interface Lockable {
 /** A message's or a session's lock, while it is ours. */
 export class Lease {
   lost: Error | undefined;
-  /** Its handler has outrun `handlerTimeout`, so it is left to expire. */
-  neglected = false;
+  /** `stopped`: its handler has outrun `handlerTimeout`, so it is left to expire. `resumed`: that call has ended. */
+  renewing: 'steady' | 'stopped' | 'resumed' = 'steady';
   /** Set by whoever works under the lock at present. */
   onLost: ((error: Error) => void) | undefined;
   renewal: Promise<void> | undefined;
@@ -98,9 +98,8 @@ export class LockKeeper {
     }
   }
 
-  /** Takes up a neglected lock again. */
-  attend(lease: Lease): void {
-    lease.neglected = false;
+  resume(lease: Lease): void {
+    lease.renewing = 'resumed';
     this.#wakeAt(lease.renewAt);
   }
 
@@ -123,7 +122,7 @@ export class LockKeeper {
     const horizon = this.clock.now() + SWEEP_WINDOW;
     let next = Infinity;
     for (const lease of this.#leases) {
-      if (lease.renewal || lease.neglected) continue;
+      if (lease.renewal || lease.renewing === 'stopped') continue;
       if (lease.renewAt > horizon) next = Math.min(next, lease.renewAt);
       else if (this.#renewalsInFlight < MOST_RENEWALS_IN_FLIGHT) void this.#renew(lease);
       else this.#hasBacklog = true;

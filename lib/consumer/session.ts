@@ -97,7 +97,7 @@ export class Session implements Link, Lockable {
     const { tally } = this.engine;
     tally.count('locksLost', this.inlet);
     tally.lastError = this.#lease.lost;
-    if (!this.#lease.neglected) {
+    if (this.#lease.renewing === 'steady') {
       tally.log.say('warn', 'lock', `The lock on session ${JSON.stringify(this.receiver.sessionId)} was lost.`);
     }
     this.close();

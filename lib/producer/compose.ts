@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ServiceBusMessage } from '@azure/service-bus';
 import type { Codecs } from '../codec/codecs.js';
 import { encodeHeaders } from '../codec/headers.js';
+import { isWellFormed } from '../codec/text.js';
 import type { KeyOf, ResolvedBinding } from '../config/resolved.js';
 import { ServiceBusBinderError } from '../errors/errors.js';
 import { type Duration, parseDuration } from '../units/duration.js';
@@ -63,8 +64,9 @@ function keyOf(setting: string, read: KeyOf | undefined, payload: unknown): stri
 
 function text(name: string, value: unknown): string | undefined {
   if (value === undefined || value === null) return undefined;
-  if (typeof value === 'string') return value;
-  throw invalid(`${name} must be a string, and has type ${typeof value}.`);
+  if (typeof value !== 'string') throw invalid(`${name} must be a string, and has type ${typeof value}.`);
+  if (isWellFormed(value)) return value;
+  throw invalid(`${name} holds half of a surrogate pair. Cut it between characters.`);
 }
 
 function id(name: string, value: unknown): string | undefined {

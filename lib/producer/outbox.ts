@@ -1,4 +1,3 @@
-import type { ServiceBusSender } from '@azure/service-bus';
 import type { MessagingConnection } from '../connection/messaging-connection.js';
 import { isWorthRetrying, kindOf, sdkError } from '../connection/messaging-errors.js';
 import { onAbort } from '../time/abort.js';
@@ -10,6 +9,7 @@ import { formatDuration } from '../units/duration.js';
 import type { WireMessage } from './compose.js';
 import { PendingSend } from './pending-send.js';
 import { type Parcel, SendQueue } from './send-queue.js';
+import { SenderLink } from './sender-link.js';
 
 const SMALLEST_BATCH_LIMIT = 256 * 2 ** 10;
 /** Premium takes single messages of up to 100 MB, but never a larger batch. */
@@ -20,7 +20,7 @@ const PROOF_OF_NO_BATCHES = 16;
 /** Gets messages to one entity: in shared batches, through retries, and each with its own answer. */
 export class Outbox {
   readonly unconfirmed = new Outstanding();
-  readonly sender: () => ServiceBusSender;
+  readonly link: SenderLink;
   readonly #queue: SendQueue<PendingSend>;
   readonly #deadlines: Deadlines<PendingSend>;
   readonly #closed = new AbortController();
@@ -36,7 +36,7 @@ export class Outbox {
     traits: EntityTraits | undefined,
     private readonly timeout: number,
   ) {
-    this.sender = connection.perClient((client) => client.createSender(entity));
+    this.link = new SenderLink(connection, entity);
     this.#queue = new SendQueue(traits);
     this.#deadlines = new Deadlines(systemClock, timeout, (send) => this.#expire(send));
   }
@@ -105,8 +105,7 @@ export class Outbox {
 
   /** Sends as many of the first items as fit in one transfer. */
   async #transmit(items: readonly PendingSend[], flight: { departed: PendingSend[]; over: boolean }): Promise<void> {
-    const sender = this.sender();
-    const batch = await sender.createMessageBatch();
+    const batch = await this.link.createBatch();
     this.#batchLimit = Math.min(batch.maxSizeInBytes, LARGEST_BATCH_LIMIT);
     const live = items.filter((send) => !send.ended);
     const [first] = live;
@@ -124,7 +123,7 @@ export class Outbox {
     }
     flight.departed = live.slice(0, Math.max(count, 1));
     for (const send of flight.departed) send.departures++;
-    await sender.sendMessages(count > 0 ? batch : first.message);
+    await this.link.transfer(count > 0 ? batch : first.message);
   }
 
   #confirm(sends: readonly PendingSend[]): void {

@@ -117,7 +117,7 @@ export class Producer implements Channel {
     try {
       while (timeLeft() > 0) {
         if (signal?.aborted) throw failure('SEND_ABORTED', 'was aborted');
-        const answer = connection.call(() => ask(this.outbox.sender()));
+        const answer = connection.call(() => ask(this.outbox.link.sender()));
         try {
           if (await endsWithin(timeLeft(), answer)) return await answer;
           outcome = 'unknown';

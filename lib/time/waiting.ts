@@ -5,9 +5,9 @@ export function jittered(delay: number): number {
   return delay * (1 - Math.random() / 5);
 }
 
-/** The pause before another try, by how long the trouble has lasted: a second at most for the first 20, never over 30. */
+/** The pause before another try, by how long the trouble has lasted: a second at most for the first 30, never over 30. */
 export function recoveryDelay(troubledFor: number): number {
-  return jittered(Math.min(Math.max(troubledFor / 20, 200), 30_000));
+  return jittered(Math.min(Math.max(troubledFor / 5, 200), troubledFor < 30_000 ? 1_000 : 30_000));
 }
 
 /** Whether `work` ended within `limit` milliseconds of real time. The work itself goes on. */
