@@ -50,8 +50,13 @@ export type {
 export { getChannelToken } from './module/tokens.js';
 export { BindingsService } from './operations/bindings.service.js';
 export type { BindingStatus, PollOptions } from './operations/bindings.service.js';
+export type { BrowsedMessage, BrowseOptions } from './operations/browse.js';
 export { ChannelBridge } from './operations/channel-bridge.js';
+export type { DeadLetterFilter } from './operations/dead-letter-filter.js';
+export { DeadLetterService } from './operations/dead-letter.service.js';
+export type { DeadLetter, DeadLetterCounts, PurgeResult, ReplayResult } from './operations/dead-letters.js';
 export { ProvisioningService } from './operations/provisioning.service.js';
+export type { DeadLetterJobOptions, DeadLetterProgress } from './operations/sweep/job.js';
 export type { Channel, MessageOptions, ScheduledMessage, SendAllOptions, SendOptions } from './producer/channel.js';
 export { outbound } from './producer/outbound.js';
 export type { Outbound } from './producer/outbound.js';

@@ -1,4 +1,3 @@
-import { kindOf } from '../connection/messaging-errors.js';
 import { ServiceBusBinderError } from '../errors/errors.js';
 import { sleep, systemClock } from '../time/clock.js';
 import type { Engine } from './engine.js';
@@ -45,6 +44,10 @@ async function pollOnce(inlet: Inlet, engine: Engine, line: Line, credit: number
   await lane.stopIntake();
   await lane.close();
   if (!failure || lane.arrivals > 0) return lane.arrivals;
-  const code = kindOf(failure) === 'unanswered' ? 'BROKER_SILENT' : 'INVALID_OPERATION';
-  throw new ServiceBusBinderError(code, `Cannot receive from ${inlet.path}: ${failure.message}`, { cause: failure });
+  throw cannotRead(inlet, failure);
+}
+
+export function cannotRead({ path }: Inlet, cause: Error): Error {
+  const code = cause instanceof ServiceBusBinderError ? cause.code : 'READ_FAILED';
+  return new ServiceBusBinderError(code, `Cannot read from ${path}: ${cause.message}`, { cause });
 }

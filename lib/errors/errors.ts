@@ -18,6 +18,8 @@ export type ServiceBusBinderErrorCode =
   | 'NO_HANDLER'
   | 'HANDLER_TIMEOUT'
   | 'LOCK_LOST'
+  | 'READ_FAILED'
+  | 'ABORTED'
   | 'BROKER_SILENT'
   | 'SHUTTING_DOWN'
   | 'INVALID_OPERATION'

@@ -2,12 +2,14 @@ import {
   ConfigurableModuleBuilder,
   type ConfigurableModuleAsyncOptions,
   type DynamicModule,
+  Logger,
   Module,
   type Provider,
 } from '@nestjs/common';
 import type { ServiceBusBinderOptions } from '../config/options.js';
 import { BindingsService } from '../operations/bindings.service.js';
 import { ChannelBridge } from '../operations/channel-bridge.js';
+import { DeadLetterService } from '../operations/dead-letter.service.js';
 import { ProvisioningService } from '../operations/provisioning.service.js';
 import { BinderHost } from './binder-host.js';
 import { ServiceBusConsumersModule } from './consumers.module.js';
@@ -29,6 +31,8 @@ const { ConfigurableModuleClass: OptionsModule } = new ConfigurableModuleBuilder
   .setFactoryMethodName('createServiceBusBinderOptions')
   .build();
 
+const log = new Logger('ServiceBusBinder');
+
 const SERVICES: Provider[] = [
   { provide: HOST, useClass: BinderHost },
   { provide: ChannelBridge, inject: [HOST], useFactory: (host: BinderHost) => new ChannelBridge(host) },
@@ -36,8 +40,9 @@ const SERVICES: Provider[] = [
   {
     provide: BindingsService,
     inject: [HOST],
-    useFactory: (host: BinderHost) => new BindingsService(host, host.changed),
+    useFactory: (host: BinderHost) => new BindingsService(host, host.changed, log),
   },
+  { provide: DeadLetterService, inject: [HOST], useFactory: (host: BinderHost) => new DeadLetterService(host, log) },
 ];
 
 @Module({})

@@ -6,7 +6,10 @@ import type { BindingCounts } from '../consumer/tally.js';
 import { ServiceBusBinderError } from '../errors/errors.js';
 import { unknownChannel } from '../runtime/blueprint.js';
 import type { RuntimeRef } from '../runtime/runtime.js';
+import type { Log } from '../telemetry/log.js';
 import { type Duration, parseDuration } from '../units/duration.js';
+import { browse, type BrowsedMessage, type BrowseOptions } from './browse.js';
+import { bindingSite } from './site.js';
 
 /** A consuming binding in this process. */
 export interface BindingStatus {
@@ -39,9 +42,11 @@ export class BindingsService {
   /** A binding's status, each time its state or the reason for it changes. Completes at shutdown. */
   readonly changes: Observable<BindingStatus>;
   readonly #runtime: RuntimeRef;
+  readonly #log: Log;
 
   /** Inject it: the module provides it. */
-  constructor(runtime: RuntimeRef, changed: Observable<Consumer>) {
+  constructor(runtime: RuntimeRef, changed: Observable<Consumer>, log: Log) {
+    this.#log = log;
     this.#runtime = runtime;
     this.changes = changed.pipe(map(statusOf));
   }
@@ -82,6 +87,15 @@ export class BindingsService {
       schema,
       invoke,
     });
+  }
+
+  /** Reads what a binding's entities hold, without locking or consuming. A queue's binding may be one that only sends. */
+  async *browse<Payload = unknown>(
+    name: string,
+    options?: BrowseOptions,
+  ): AsyncGenerator<BrowsedMessage<Payload>, void> {
+    const site = bindingSite(await this.#runtime.ready(), name, this.#log);
+    yield* browse(site, options) as AsyncGenerator<BrowsedMessage<Payload>, void>;
   }
 
   async #consumer(name: string): Promise<Consumer> {
