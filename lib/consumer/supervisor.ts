@@ -98,7 +98,8 @@ export class Supervisor {
   /** The SDK does not say when a link has opened. It has, if a peek is answered and no error has come by then. */
   async #confirm(round: AbortController): Promise<void> {
     const startedAt = performance.now();
-    while (!round.signal.aborted && !(await this.#probe(round)));
+    while (!round.signal.aborted && !(await this.#probe(round)))
+      await sleep(systemClock, recoveryDelay(0), round.signal);
     if (!this.trouble) return;
     // The peek's own link may be open already, and then it outruns the few round trips that a refusal takes.
     await sleep(systemClock, Math.min(100 + 4 * (performance.now() - startedAt), 1_000), round.signal);
