@@ -1,17 +1,45 @@
+import { EventEmitter, on } from 'node:events';
 import type { Context } from '@opentelemetry/api';
+import type { Observable } from 'rxjs';
+import { ServiceBusBinderError } from '../errors/errors.js';
 import type { WireMessage } from '../producer/compose.js';
 import { isOutbound } from '../producer/outbound.js';
 import type { Producer } from '../producer/producer.js';
 import { type Items, SendStream } from '../producer/send-stream.js';
+import { onAbort } from '../time/abort.js';
 import type { MessageContext } from './handler.js';
 import { outputId } from './lineage.js';
 
-/** The items of a result that stands for many messages. A plain array is one payload. */
+/** The items of a result that stands for many messages. An array is one payload. */
 export function manyOf(result: unknown): Items | undefined {
   if (typeof result !== 'object' || result === null) return undefined;
-  if (Array.isArray(result)) return result.some(isOutbound) ? result : undefined;
+  // Taken for many, such an array would be one payload whenever it was empty.
+  if (Array.isArray(result) && result.some(isOutbound)) {
+    const message = 'An array is one payload, and cannot hold outbound(). To send its items, return array.values().';
+    throw new ServiceBusBinderError('INVALID_MESSAGE', message);
+  }
   const isGenerator = Symbol.iterator in result && 'next' in result;
   return Symbol.asyncIterator in result || isGenerator ? (result as Items) : undefined;
+}
+
+/** Each value of an Observable. It unsubscribes at `stop`, and still gives what was emitted until then. */
+export async function* valuesOf(observable: Observable<unknown>, stop?: AbortSignal): AsyncGenerator {
+  const emitter = new EventEmitter();
+  const values = on(emitter, 'value', { close: ['end'] });
+  let failure: { readonly thrown: unknown } | undefined;
+  const subscription = observable.subscribe({
+    next: (value) => emitter.emit('value', value),
+    error: (thrown: unknown) => (failure = { thrown }),
+  });
+  subscription.add(() => emitter.emit('end'));
+  if (stop?.aborted) subscription.unsubscribe();
+  else if (stop) subscription.add(onAbort(stop, () => subscription.unsubscribe()));
+  try {
+    for await (const [value] of values) yield value;
+    if (failure) throw failure.thrown;
+  } finally {
+    subscription.unsubscribe();
+  }
 }
 
 /** Sends what one handler call returned, under ids that are the same if the call is repeated. */

@@ -3,9 +3,8 @@ import { ModuleRef, type NestContainer } from '@nestjs/core';
 import { Subject } from 'rxjs';
 import { shuttingDown } from '../connection/messaging-connection.js';
 import type { Consumer } from '../consumer/consumer.js';
-import type { Blueprint } from '../runtime/blueprint.js';
 import { Runtime, type RuntimeRef, type Surroundings } from '../runtime/runtime.js';
-import { readBlueprint } from './read-blueprint.js';
+import { checkNothingMissed, type NestBlueprint, readBlueprint } from './read-blueprint.js';
 import { ENVIRONMENT, OPTIONS } from './tokens.js';
 
 /** With `brokerOf`, every binder is an embedded broker whatever the configuration says. */
@@ -32,7 +31,7 @@ export class BinderHost implements RuntimeRef, OnModuleInit, OnApplicationShutdo
   }
 
   /** A closure, so that printing this provider shows no connection string. */
-  readonly readBlueprint: (isLocal: boolean) => Promise<Blueprint>;
+  readonly readBlueprint: (isLocal: boolean) => Promise<NestBlueprint>;
 
   declared(): Promise<Runtime> {
     if (this.#isShutDown) return this.#declared ?? Promise.reject(shuttingDown());
@@ -44,7 +43,10 @@ export class BinderHost implements RuntimeRef, OnModuleInit, OnApplicationShutdo
   }
 
   async onModuleInit(): Promise<void> {
-    await this.ready();
+    const runtime = await this.ready();
+    await closingOnFailure(runtime, async () =>
+      checkNothingMissed(this.#container, runtime.blueprint as NestBlueprint),
+    );
   }
 
   /** A global module's hooks come last, so other modules can still send from theirs. */
@@ -63,13 +65,17 @@ export class BinderHost implements RuntimeRef, OnModuleInit, OnApplicationShutdo
 
   async #provision(): Promise<Runtime> {
     const runtime = await this.declared();
-    try {
-      await runtime.provision();
-    } catch (error) {
-      // Nest calls no shutdown hook after a failed start, and the process should still exit.
-      await runtime.close();
-      throw error;
-    }
+    await closingOnFailure(runtime, () => runtime.provision());
     return (this.current = runtime);
+  }
+}
+
+/** Nest calls no shutdown hook after a failed start, and the process should still exit. */
+async function closingOnFailure(runtime: Runtime, step: () => Promise<void>): Promise<void> {
+  try {
+    await step();
+  } catch (error) {
+    await runtime.close();
+    throw error;
   }
 }

@@ -26,14 +26,18 @@ export function* wrappersOf(modules: ModulesContainer): Generator<Omit<Discovere
 /** Finds them, and runs nothing. */
 export function discover(modules: ModulesContainer): Discovered[] {
   const found: Discovered[] = [];
-  const seen = new Set<unknown>();
-  for (const { wrapper, moduleKey } of wrappersOf(modules)) {
+  const all = [...wrappersOf(modules)];
+  // A factory may hand out an instance that Nest made for another provider, whose module holds its enhancers.
+  const made = new Set<unknown>(all.flatMap(({ wrapper }) => (isMadeByNest(wrapper) ? [wrapper.instance] : [])));
+  for (const { wrapper, moduleKey } of all) {
     const instance = wrapper.instance as object | null | undefined;
     // The token first: an override leaves the decorated class nowhere else.
     const type = [wrapper.token, wrapper.metatype, instance?.constructor].find(isDecorated);
-    // A factory may hand out an instance that another provider made.
-    if (!type || (instance && seen.has(instance))) continue;
-    seen.add(instance);
+    if (!type) continue;
+    if (instance && !isMadeByNest(wrapper)) {
+      if (made.has(instance) && type === instance.constructor) continue;
+      made.add(instance);
+    }
     found.push({ type, wrapper, moduleKey });
   }
   return found;
@@ -55,6 +59,10 @@ export async function instanceOf<T>(wrapper: InstanceWrapper): Promise<T> {
     await sleep(systemClock, 5);
   }
   return moduleRefOf(wrapper).resolve(wrapper.token as InjectionToken<T>, undefined, { strict: true });
+}
+
+function isMadeByNest({ metatype, inject }: InstanceWrapper): boolean {
+  return Boolean(metatype) && !inject;
 }
 
 function isDecorated(candidate: unknown): candidate is Type<object> {

@@ -1,40 +1,87 @@
-import type { ExceptionFilter } from '@nestjs/common';
-import { type ApplicationConfig, ExternalContextCreator, type NestContainer } from '@nestjs/core';
+import type { ExceptionFilter, InjectionToken } from '@nestjs/common';
+import {
+  EXCEPTION_FILTERS_METADATA,
+  GUARDS_METADATA,
+  INTERCEPTORS_METADATA,
+  PIPES_METADATA,
+  ROUTE_ARGS_METADATA,
+} from '@nestjs/common/constants.js';
+import { type ApplicationConfig, type ContextId, ExternalContextCreator, type NestContainer } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { GlobalEnhancer } from '../config/resolved.js';
+import { type Discovered, moduleRefOf } from './discovery.js';
 
-const GETTERS = {
-  pipes: ['getGlobalPipes', 'getGlobalRequestPipes'],
-  guards: ['getGlobalGuards', 'getGlobalRequestGuards'],
-  interceptors: ['getGlobalInterceptors', 'getGlobalRequestInterceptors'],
-  filters: ['getGlobalFilters', 'getGlobalRequestFilters'],
-} as const;
+const KINDS = [
+  { kind: 'pipes', shared: 'getGlobalPipes', scoped: 'getGlobalRequestPipes' },
+  { kind: 'guards', shared: 'getGlobalGuards', scoped: 'getGlobalRequestGuards' },
+  { kind: 'interceptors', shared: 'getGlobalInterceptors', scoped: 'getGlobalRequestInterceptors' },
+  { kind: 'filters', shared: 'getGlobalFilters', scoped: 'getGlobalRequestFilters' },
+] as const;
 
 /** Tried last. Without it Nest would log every failed attempt, and we log failures ourselves, without flooding. */
 const SILENT_FILTER: ExceptionFilter = { catch: () => true };
 
-export interface Enhancers {
-  readonly creator: ExternalContextCreator;
-  /** The app-wide enhancers that have to be made anew for each message. */
-  readonly scoped: readonly InstanceWrapper[];
+/** App-wide enhancers that were made for one message. */
+export type ScopedEnhancers = Partial<Record<GlobalEnhancer, unknown[]>>;
+
+/** Nest's own machinery for guards, pipes, interceptors and filters, seeing only the selected app-wide ones. */
+export class Enhancers {
+  readonly #creator: ExternalContextCreator;
+  readonly #scoped: { readonly kind: GlobalEnhancer; readonly wrapper: InstanceWrapper }[] = [];
+  #made: ScopedEnhancers = {};
+
+  constructor(container: NestContainer, moduleKey: string, selected: readonly GlobalEnhancer[]) {
+    const application = container.applicationConfig as ApplicationConfig;
+    const config = Object.create(application) as ApplicationConfig;
+    for (const { kind, shared, scoped } of KINDS) {
+      const isSelected = selected.includes(kind);
+      const always = [...(kind === 'filters' ? [SILENT_FILTER] : []), ...(isSelected ? application[shared]() : [])];
+      if (isSelected) for (const wrapper of application[scoped]()) this.#scoped.push({ kind, wrapper });
+      // Nest makes scoped ones only for controllers, so they are made here and pass for shared ones.
+      config[shared] = (): never[] => [...always, ...(this.#made[kind] ?? [])] as never[];
+      config[scoped] = (): never[] => [];
+    }
+    const view = Object.create(container, { applicationConfig: { value: config } }) as NestContainer;
+    this.#creator = ExternalContextCreator.fromContainer(view);
+    // Nest 11 finds no module for a controller or a custom token, and would skip their guards without a word.
+    this.#creator.getContextModuleKey = (): string => moduleKey;
+  }
+
+  get hasScoped(): boolean {
+    return this.#scoped.length > 0;
+  }
+
+  async makeScoped(contextId: ContextId): Promise<ScopedEnhancers> {
+    const made: ScopedEnhancers = {};
+    for (const { kind, wrapper } of this.#scoped) {
+      const instance = await moduleRefOf(wrapper).resolve(wrapper.token, contextId, { strict: true });
+      (made[kind] ??= []).push(instance);
+    }
+    return made;
+  }
+
+  wrap(
+    made: ScopedEnhancers,
+    ...how: Parameters<ExternalContextCreator['create']>
+  ): (...args: unknown[]) => Promise<unknown> {
+    this.#made = made;
+    try {
+      return this.#creator.create(...how);
+    } finally {
+      this.#made = {};
+    }
+  }
 }
 
-/** Nest's own machinery for guards, pipes, interceptors and filters, seeing only the `selected` app-wide ones. */
-export function selectEnhancers(
-  container: NestContainer,
-  moduleKey: string,
-  selected: readonly GlobalEnhancer[],
-): Enhancers {
-  const config = Object.create(container.applicationConfig as ApplicationConfig) as ApplicationConfig;
-  for (const [kind, getters] of Object.entries(GETTERS)) {
-    if (!selected.includes(kind as GlobalEnhancer)) for (const getter of getters) config[getter] = (): never[] => [];
-  }
-  const filters = [SILENT_FILTER, ...config.getGlobalFilters()];
-  config.getGlobalFilters = (): ExceptionFilter[] => filters;
-
-  const view = Object.create(container, { applicationConfig: { value: config } }) as NestContainer;
-  const creator = ExternalContextCreator.fromContainer(view);
-  // Nest 11 finds no module for a controller or a custom token, and would skip their guards without a word.
-  creator.getContextModuleKey = (): string => moduleKey;
-  return { creator, scoped: Object.values(GETTERS).flatMap(([, scoped]) => config[scoped]() as InstanceWrapper[]) };
+/** The enhancer classes of a method that its module lacks. Nest would run the method without them, and say nothing. */
+export function unknownEnhancers({ type, wrapper }: Discovered, method: string): string[] {
+  const keys = [GUARDS_METADATA, PIPES_METADATA, INTERCEPTORS_METADATA, EXCEPTION_FILTERS_METADATA];
+  const targets = [type, Reflect.get(type.prototype as object, method) as object];
+  const parameters = (Reflect.getMetadata(ROUTE_ARGS_METADATA, type, method) ?? {}) as Record<string, { pipes: [] }>;
+  return [
+    ...targets.flatMap((target) => keys.flatMap((key) => (Reflect.getMetadata(key, target) ?? []) as unknown[])),
+    ...Object.values(parameters).flatMap(({ pipes }) => pipes),
+  ].flatMap((enhancer) =>
+    typeof enhancer === 'function' && !wrapper.host?.injectables.has(enhancer as InjectionToken) ? enhancer.name : [],
+  );
 }

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { ConfigurationError } from '../errors/errors.js';
+import { toError } from '../errors/errors.js';
 import { type Duration, parseDuration } from '../units/duration.js';
-import { addMethod } from './metadata.js';
+import { addMethod, type MethodRole } from './metadata.js';
 import { decorateBareParameters } from './parameter.decorators.js';
 
 export interface ChannelHandlerOptions<Schema extends StandardSchemaV1 = StandardSchemaV1> {
@@ -48,27 +48,44 @@ export function ChannelHandler(
   input: string | SourceHandlerOptions,
   options: ChannelHandlerOptions = {},
 ): MethodDecorator {
-  return (prototype, key) => {
-    const method = key as string;
-    const refuse = (message: string): never => {
-      throw new ConfigurationError([{ path: `${prototype.constructor.name}.${String(key)}`, message }]);
-    };
-    if (typeof prototype === 'function') refuse('@ChannelHandler needs an instance method. Remove static.');
-    if (typeof input === 'string') {
-      if (options.schema && !('~standard' in options.schema))
-        refuse('schema must be a Standard Schema, such as one of Zod or Valibot.');
-      decorateBareParameters(prototype, method);
-      return addMethod(prototype.constructor, { ...options, role: 'handler', method, input });
-    }
-    if (typeof input?.output !== 'string') refuse('Give the name of an input channel, or { output } for a source.');
-    const every = input.every === undefined ? undefined : parseDuration(input.every);
-    if (every === 0 || every === Infinity) refuse('every must be a finite duration above zero.');
-    addMethod(prototype.constructor, { role: 'source', method, output: input.output, every });
+  return (prototype, method, descriptor) => {
+    const role = typeof input === 'string' ? handlerRole(input, options) : sourceRole(input);
+    if (role.role === 'handler') decorateBareParameters(prototype, method as string);
+    mark(role)(prototype, method, descriptor);
   };
 }
 
 /** Calls the method with a `MessageFailure` for each final failure on `channel`, or on every channel. */
 export function ChannelErrorHandler(channel?: string): MethodDecorator {
-  return (prototype, method) =>
-    addMethod(prototype.constructor, { role: 'errorHandler', method: method as string, channel });
+  return mark({ role: 'errorHandler', channel });
+}
+
+function mark(role: MethodRole): MethodDecorator {
+  return (prototype, key, descriptor) => {
+    const method = key as string;
+    if (typeof prototype === 'function') addMethod(prototype, { ...fault('It is static. Remove static.'), method });
+    else if (typeof descriptor?.value === 'function') addMethod(prototype.constructor, { ...role, method });
+    else addMethod(prototype.constructor, { ...fault('It is a property. Write it as a method.'), method });
+  };
+}
+
+function handlerRole(input: string, { output, schema, subject }: ChannelHandlerOptions): MethodRole {
+  if (schema === undefined || schema?.['~standard']) return { role: 'handler', input, output, schema, subject };
+  return fault('schema must be a Standard Schema, such as one of Zod or Valibot. For a class, use a ValidationPipe.');
+}
+
+function sourceRole(options: SourceHandlerOptions | undefined): MethodRole {
+  if (typeof options?.output !== 'string')
+    return fault('Give the name of an input channel, or { output } for a source.');
+  try {
+    const every = options.every === undefined ? undefined : parseDuration(options.every);
+    if (every === 0 || every === Infinity) return fault('every must be a finite duration above zero.');
+    return { role: 'source', output: options.output, every };
+  } catch (error) {
+    return fault(`every: ${toError(error).message}`);
+  }
+}
+
+function fault(message: string): MethodRole {
+  return { role: 'fault', message };
 }

@@ -13,7 +13,9 @@ export type MethodRole =
       readonly schema?: StandardSchemaV1;
     }
   | { readonly role: 'source'; readonly output: string; readonly every: number | undefined }
-  | { readonly role: 'errorHandler'; readonly channel: string | undefined };
+  | { readonly role: 'errorHandler'; readonly channel: string | undefined }
+  // Kept for the start-up, which lists every fault at once.
+  | { readonly role: 'fault'; readonly message: string };
 
 export type MethodMetadata = MethodRole & { readonly method: string };
 

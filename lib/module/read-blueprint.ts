@@ -13,10 +13,16 @@ import type {
 import type { Log } from '../telemetry/log.js';
 import type { EntityCustomizer } from '../topology/customizers.js';
 import { discover, type Discovered, instanceOf, wrappersOf } from './discovery.js';
-import { Invocation, type Methods } from './invocation.js';
+import { unknownEnhancers } from './enhancers.js';
+import { Invocation } from './invocation.js';
 import { customizersOf, methodsOf } from './metadata.js';
-import { iterableIfObservable } from './observables.js';
+import { Target } from './target.js';
 import { CHANNEL_TOKEN_PREFIX, HOST } from './tokens.js';
+
+export interface NestBlueprint extends Blueprint {
+  /** Those that it was read from. */
+  readonly providers: readonly Discovered[];
+}
 
 /** Reads what a Nest application declares: its configuration, its customizers and its handlers. */
 export async function readBlueprint(
@@ -24,7 +30,7 @@ export async function readBlueprint(
   options: unknown,
   isLocal: boolean,
   log: Log,
-): Promise<Blueprint> {
+): Promise<NestBlueprint> {
   const wrappers = [...wrappersOf(container.getModules())].map(({ wrapper }) => wrapper);
   if (wrappers.filter(({ token }) => token === HOST).length > 1) {
     const message =
@@ -48,20 +54,32 @@ export async function readBlueprint(
       ({ token, inject }) => typeof token === 'string' && token.startsWith(CHANNEL_TOKEN_PREFIX) && inject?.length,
     )
     .map(({ token }) => (token as string).slice(CHANNEL_TOKEN_PREFIX.length));
+  const faults: ConfigurationFault[] = [];
   return {
     config,
+    providers,
+    faults,
     injectedChannels: [...new Set(injectedChannels)],
-    ...(await readCustomizers(providers)),
-    ...readMethods(container, providers, config),
+    ...(await readCustomizers(providers, faults)),
+    ...readMethods(container, providers, config, faults),
   };
+}
+
+/** A send from a factory reads the blueprint early, when nothing tells what class another factory will give. */
+export function checkNothingMissed(container: NestContainer, { providers }: NestBlueprint): void {
+  const known = new Set(providers.map(({ wrapper }) => wrapper));
+  const missed = discover(container.getModules()).filter(({ wrapper }) => !known.has(wrapper));
+  const message =
+    'Its factory ended after the first send, too late to be seen. Provide it under its class, or send from onModuleInit.';
+  if (missed.length > 0) throw new ConfigurationError(missed.map(({ type }) => ({ path: type.name, message })));
 }
 
 async function readCustomizers(
   providers: readonly Discovered[],
+  faults: ConfigurationFault[],
 ): Promise<Pick<Blueprint, 'customizers' | 'clientCustomizers'>> {
   const customizers: EntityCustomizer[] = [];
   const forClients: { order: number; instance: ServiceBusClientCustomizer }[] = [];
-  const faults: ConfigurationFault[] = [];
   for (const { type, wrapper } of providers) {
     for (const { kind, options } of customizersOf(type)) {
       const instance = await instanceOf<Pick<EntityCustomizer, 'customize'> & ServiceBusClientCustomizer>(wrapper);
@@ -71,7 +89,6 @@ async function readCustomizers(
       else customizers.push({ kind, name: type.name, options, customize: (...args) => instance.customize(...args) });
     }
   }
-  if (faults.length > 0) throw new ConfigurationError(faults);
   return {
     customizers,
     clientCustomizers: forClients.toSorted((a, b) => a.order - b.order).map(({ instance }) => instance),
@@ -82,47 +99,42 @@ function readMethods(
   container: NestContainer,
   providers: readonly Discovered[],
   config: ResolvedConfig,
+  faults: ConfigurationFault[],
 ): Pick<Blueprint, 'handlers' | 'sources' | 'errorHandlers'> {
   const handlers: HandlerDescription[] = [];
   const sources: SourceDescription[] = [];
   const errorHandlers: ErrorHandlerDescription[] = [];
   for (const provider of providers) {
     const { type, wrapper } = provider;
-    let shared: Promise<Methods> | undefined;
+    const target = new Target(container, provider);
     for (const metadata of methodsOf(type)) {
       const { method } = metadata;
       const name = `${type.name}.${method}`;
-      // Overriding a provider with something that lacks the method turns it off.
-      const instance = wrapper.instance as Methods | null | undefined;
-      if (instance && !wrapper.isTransient && wrapper.isDependencyTreeStatic() && !(method in instance)) continue;
-      const call = async (argument: unknown): Promise<unknown> => {
-        const target = wrapper.isDependencyTreeStatic()
-          ? (shared ??= instanceOf(wrapper))
-          : instanceOf<Methods>(wrapper);
-        return (await target)[method]?.(argument);
-      };
-
-      if (metadata.role === 'handler') {
+      if (metadata.role === 'fault') {
+        faults.push({ path: name, message: metadata.message });
+      } else if (isOverriddenWithout(wrapper, method)) {
+        continue;
+      } else if (metadata.role === 'handler') {
         const { input, output, subject, schema } = metadata;
-        const { invoke } = new Invocation(
-          container,
-          provider,
-          method,
-          config.bindings.get(input)?.consumer.globalEnhancers ?? [],
-        );
+        const { invoke } = new Invocation(target, method, config.bindings.get(input)?.consumer.globalEnhancers ?? []);
         handlers.push({ name, input, output, subject, schema, invoke });
+        for (const enhancer of unknownEnhancers(provider, method)) {
+          const message = `Nest would skip its ${enhancer}. List ${type.name} itself under providers, or pass an instance of ${enhancer}.`;
+          faults.push({ path: name, message });
+        }
       } else if (metadata.role === 'source') {
         const { output, every } = metadata;
-        sources.push({
-          name,
-          output,
-          every,
-          invoke: async (context) => iterableIfObservable(await call(context), context.signal),
-        });
+        sources.push({ name, output, every, invoke: (context) => target.call(method, context, context) });
       } else {
-        errorHandlers.push({ name, channel: metadata.channel, listener: call });
+        const { channel } = metadata;
+        errorHandlers.push({ name, channel, listener: (failure) => target.call(method, failure, failure.context) });
       }
     }
   }
   return { handlers, sources, errorHandlers };
+}
+
+/** Overriding a provider with something that lacks a method turns the method off. */
+function isOverriddenWithout({ instance }: Discovered['wrapper'], method: string): boolean {
+  return Boolean(instance) && !(method in Object(instance));
 }

@@ -31,6 +31,8 @@ export interface Blueprint {
   readonly errorHandlers?: readonly ErrorHandlerDescription[];
   /** The channels that `forFeature` provides. */
   readonly injectedChannels?: readonly string[];
+  /** What was found wrong while it was read. */
+  readonly faults?: readonly ConfigurationFault[];
 }
 
 /** The binding that a send to `name` goes through: a declared one, or a dynamic destination. */
@@ -55,7 +57,7 @@ export function unknownChannel({ bindings }: ResolvedConfig, name: string): Erro
 /** Holds the code against the configuration. Throws one `ConfigurationError` with every fault. */
 export function checkBlueprint(blueprint: Blueprint): void {
   const { config, handlers = [], sources = [], errorHandlers = [], injectedChannels = [] } = blueprint;
-  const faults: ConfigurationFault[] = [];
+  const faults = [...(blueprint.faults ?? [])];
   const checkInput = (path: string, channel: string | undefined): void => {
     if (channel === undefined || config.bindings.has(channel)) return;
     faults.push({ path, message: unknownChannel(config, channel).message });

@@ -5,7 +5,7 @@ import { Outbox } from '../producer/outbox.js';
 import { Producer } from '../producer/producer.js';
 import type { Provisioner } from '../provisioning/provisioner.js';
 import type { Clock } from '../time/clock.js';
-import { endsWithin } from '../time/waiting.js';
+import { endsWithin, Outstanding } from '../time/waiting.js';
 import { sendingBinding } from './blueprint.js';
 import type { Namespaces } from './namespaces.js';
 
@@ -14,6 +14,7 @@ export class Producers {
   readonly #byChannel = new Map<string, Producer | Promise<Producer>>();
   readonly #byEntity = new Map<string, Outbox>();
   readonly #outboxes: Outbox[] = [];
+  readonly #creating = new Outstanding();
   #isClosed = false;
 
   constructor(
@@ -26,7 +27,7 @@ export class Producers {
 
   /** How many sends wait for the broker's answer. */
   get unconfirmed(): number {
-    return this.#outboxes.reduce((sum, outbox) => sum + outbox.unconfirmed.count, 0);
+    return this.#outboxes.reduce((sum, outbox) => sum + outbox.unconfirmed.count, this.#creating.count);
   }
 
   /** A promise only while a dynamic destination is being created. */
@@ -62,8 +63,8 @@ export class Producers {
   }
 
   async #flush(): Promise<void> {
-    await Promise.allSettled([...this.#byChannel.values()].filter((producer) => producer instanceof Promise));
     do {
+      await this.#creating.none();
       await Promise.all(this.#outboxes.map((outbox) => outbox.unconfirmed.none()));
       // Lets a caller that was waiting for one send make its next.
       await new Promise((resolve) => setImmediate(resolve));
@@ -87,11 +88,14 @@ export class Producers {
   }
 
   async #createDynamic(binding: ResolvedBinding): Promise<Producer> {
+    this.#creating.add();
     try {
       await this.provisioner.provisionDynamic(binding);
     } catch (error) {
       this.#byChannel.delete(binding.name);
       throw error;
+    } finally {
+      this.#creating.done();
     }
     const producer = this.create(binding);
     this.#byChannel.set(binding.name, producer);

@@ -115,6 +115,7 @@ export class Runtime {
       this.producers.close(Math.max(timeLeft, SHORTEST_FLUSH)),
       this.provisioner.removePrivateSubscriptions(),
     ]);
+    this.provisioner.close();
     await this.namespaces.close();
   }
 

@@ -73,14 +73,17 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
   ): Promise<ServiceBusHarness<App>> {
     const brokers = await Brokers.start(bus);
     let host: BinderHost | undefined;
+    let app: App | undefined;
     try {
       const environment: Environment = { brokerOf: (binder) => brokers.supply(binder), clock: brokers.first.clock };
       const module = await builder.overrideProvider(ENVIRONMENT).useValue(environment).compile();
       host = hostOf(module);
-      const app = createApp ? await createApp(module) : (module as INestApplicationContext as App);
+      app = createApp ? await createApp(module) : (module as INestApplicationContext as App);
       await app.init();
       return new ServiceBusHarness(app, await host.ready(), brokers, timeout);
     } catch (error) {
+      // Lets the other providers release what they hold. Nest 11 rejects here with the same error.
+      await app?.close().catch(() => {});
       await host?.onApplicationShutdown();
       await brokers.close();
       throw error;

@@ -1,0 +1,52 @@
+import { type ContextId, ContextIdFactory, type NestContainer } from '@nestjs/core';
+import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
+import { type Discovered, instanceOf, moduleRefOf } from './discovery.js';
+
+export type Method = (...parameters: unknown[]) => unknown;
+export type Methods = Record<string, Method>;
+
+/** Gives the instance of a provider that a call should go to, whatever its scope. */
+export class Target {
+  #shared: Promise<Methods> | undefined;
+
+  constructor(
+    readonly container: NestContainer,
+    readonly provider: Discovered,
+  ) {}
+
+  /** Whether each message needs an instance of its own. */
+  get isScoped(): boolean {
+    return !this.provider.wrapper.isDependencyTreeStatic();
+  }
+
+  /** For a provider that is not scoped. A transient one is made once, for all its methods. */
+  shared(): Promise<Methods> {
+    return (this.#shared ??= instanceOf<Methods>(this.provider.wrapper).catch((error: unknown) => {
+      this.#shared = undefined;
+      throw error;
+    }));
+  }
+
+  /** Opens a request scope as Nest's router does, with `request` as what `REQUEST` injects. */
+  enter(request: object): ContextId {
+    const contextId = ContextIdFactory.getByRequest(request, []);
+    Object.defineProperty(request, REQUEST_CONTEXT_ID, { value: contextId });
+    const isDurable = this.provider.wrapper.isDependencyTreeDurable();
+    this.container.registerRequestProvider(
+      isDurable ? contextId.payload : Object.assign(request, contextId.payload),
+      contextId,
+    );
+    return contextId;
+  }
+
+  instanceIn(contextId: ContextId): Promise<Methods> {
+    const { wrapper } = this.provider;
+    return this.isScoped ? moduleRefOf(wrapper).resolve(wrapper.token, contextId, { strict: true }) : this.shared();
+  }
+
+  /** Calls a method with no enhancers. */
+  async call(method: string, argument: unknown, request: object): Promise<unknown> {
+    const instance = await (this.isScoped ? this.instanceIn(this.enter(request)) : this.shared());
+    return instance[method]?.(argument);
+  }
+}
