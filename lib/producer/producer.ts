@@ -1,20 +1,16 @@
-import type { ServiceBusSender } from '@azure/service-bus';
 import { context, type Context } from '@opentelemetry/api';
-import Long from 'long';
 import type { Codecs } from '../codec/codecs.js';
 import type { ResolvedBinding } from '../config/resolved.js';
 import type { MessagingConnection } from '../connection/messaging-connection.js';
-import { isWorthRetrying, kindOf, sdkError } from '../connection/messaging-errors.js';
-import { ServiceBusBinderError, type ServiceBusBinderErrorCode } from '../errors/errors.js';
+import { ServiceBusBinderError } from '../errors/errors.js';
 import { type Operation, Telemetry } from '../telemetry/telemetry.js';
-import { type Clock, sleep, systemClock } from '../time/clock.js';
-import { endsWithin, recoveryDelay } from '../time/waiting.js';
+import type { Clock } from '../time/clock.js';
 import type { EntityTraits } from '../topology/routes.js';
 import { type Duration, parseDuration } from '../units/duration.js';
 import type { Channel, MessageOptions, ScheduledMessage, SendAllOptions, SendOptions } from './channel.js';
 import { composeMessage, type WireMessage } from './compose.js';
 import { Outbox } from './outbox.js';
-import { SendError } from './send-errors.js';
+import { Scheduler } from './scheduler.js';
 import { type Items, SendStream } from './send-stream.js';
 
 export interface ProducerParts {
@@ -31,12 +27,14 @@ export interface ProducerParts {
 export class Producer implements Channel {
   readonly name: string;
   readonly outbox: Outbox;
+  readonly #scheduler: Scheduler;
   readonly #telemetry: Telemetry;
 
   constructor(private readonly parts: ProducerParts) {
     const { binding, entity, traits, connection } = parts;
     this.name = binding.name;
     this.outbox = new Outbox(connection, entity, traits, binding.producer.sendTimeout);
+    this.#scheduler = new Scheduler(connection, entity, this.outbox, binding.producer.sendTimeout);
     this.#telemetry = new Telemetry(connection.host, entity);
   }
 
@@ -79,11 +77,8 @@ export class Producer implements Channel {
     }
     const message = this.compose(payload, options);
     const operation = this.#telemetry.sending('schedule', message);
-    const request = this.#request(message.messageId, options.signal, (sender) =>
-      sender.scheduleMessages(message, date),
-    );
-    const [sequenceNumber] = await traced(operation, request);
-    return { channel: this.name, messageId: message.messageId, sequenceNumber: String(sequenceNumber) };
+    const sequenceNumber = await traced(operation, this.#scheduler.schedule(message, date, options.signal));
+    return { channel: this.name, messageId: message.messageId, sequenceNumber };
   }
 
   async cancel({ channel, messageId, sequenceNumber }: ScheduledMessage): Promise<void> {
@@ -92,48 +87,7 @@ export class Producer implements Channel {
       const message = `That handle does not come from schedule() on "${this.name}". Cancel it on its own channel.`;
       throw new ServiceBusBinderError('INVALID_OPERATION', message);
     }
-    await this.#request(messageId, undefined, (sender) =>
-      sender.cancelScheduledMessages(Long.fromString(sequenceNumber)),
-    );
-  }
-
-  /** Makes a request that cannot share a batch, again and again until the send's deadline. */
-  async #request<T>(
-    id: string,
-    signal: AbortSignal | undefined,
-    ask: (sender: ServiceBusSender) => Promise<T>,
-  ): Promise<T> {
-    const { connection, binding, entity } = this.parts;
-    const startedAt = systemClock.now();
-    const timeLeft = (): number => startedAt + binding.producer.sendTimeout - systemClock.now();
-    let outcome: SendError['outcome'] = 'unsent';
-    let cause: Error | undefined;
-    const failure = (code: ServiceBusBinderErrorCode, what: string): Error =>
-      new SendError(code, `The request to "${entity}" ${what}${cause ? `: ${cause.message}` : '.'}`, id, outcome, {
-        cause,
-      });
-
-    this.outbox.unconfirmed.add();
-    try {
-      while (timeLeft() > 0) {
-        if (signal?.aborted) throw failure('SEND_ABORTED', 'was aborted');
-        const answer = connection.call(() => ask(this.outbox.link.sender()));
-        try {
-          if (await endsWithin(timeLeft(), answer)) return await answer;
-          outcome = 'unknown';
-        } catch (thrown) {
-          cause = sdkError(thrown);
-          const kind = kindOf(cause);
-          if (!isWorthRetrying(kind))
-            throw failure(kind === 'tooLarge' ? 'MESSAGE_TOO_LARGE' : 'SEND_REFUSED', 'was refused');
-          if (kind !== 'busy') outcome = 'unknown';
-          await sleep(systemClock, recoveryDelay(systemClock.now() - startedAt), signal);
-        }
-      }
-      throw failure('SEND_TIMEOUT', 'was not confirmed within producer.sendTimeout');
-    } finally {
-      this.outbox.unconfirmed.done();
-    }
+    await this.#scheduler.cancel(messageId, sequenceNumber);
   }
 }
 

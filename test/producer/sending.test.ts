@@ -257,6 +257,13 @@ describe('schedule', () => {
     expect(harness.bus.messages('jobs').map(({ body }) => String(body))).toEqual(['"in an hour"', '"in two"']);
   });
 
+  it('is not repeated when its answer is lost', async () => {
+    const harness = await startHarness({ ...jobs(), silenceTimeout: '1s' });
+    harness.bus.faults.loseAcknowledgements({ count: 1 });
+    await expect(harness.channel('jobs').schedule({}, '1h')).rejects.toMatchObject({ outcome: 'unknown' });
+    expect(harness.bus.counts('jobs').scheduled).toBe(1);
+  });
+
   it('rejects a bad date, a refusal, and silence', async () => {
     const harness = await startHarness(jobs({ sendTimeout: '1s' }));
     const channel = harness.channel('jobs');
