@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
+export const ENTITY_HELP = "the name is an entity's full name, whatever the bindings say";
+
 /** Gives a command the `SourceFlags`. */
 export function addSourceOptions(command: Command): Command {
   return command
@@ -35,4 +37,12 @@ export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: 
     const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
     throw new InvalidArgumentError(`Write a whole number ${range}.`);
   };
+}
+
+/** Gives a command that looks into a queue or a subscription its name, and the rest of a `Target`. */
+export function addTargetOptions(command: Command): Command {
+  return command
+    .argument('<name>', 'a channel, a queue, or a topic with --group')
+    .option('--group <subscription>', "the topic's subscription")
+    .option('--entity', ENTITY_HELP);
 }

@@ -26,7 +26,8 @@ export function remark(message: string): void {
 }
 
 export const terminalLog: Log = {
-  log: remark,
+  // The engines' own reports would repeat what each command prints.
+  log: () => undefined,
   warn: (message) => remark(`warning: ${message}`),
   error: (message) => remark(`error: ${message}`),
 };

@@ -1,13 +1,13 @@
-import { Codecs } from '../../codec/codecs.js';
-import { DEFAULT_BINDER, type ResolvedBinder, type ResolvedConfig } from '../../config/resolved.js';
-import { either, printable } from '../../config/spelling.js';
+import type { ResolvedBinder, ResolvedConfig } from '../../config/resolved.js';
 import type { NamespaceClients } from '../../connection/namespace-clients.js';
 import { ServiceBusBinderError } from '../../errors/errors.js';
 import { Reconciler } from '../../provisioning/reconciler.js';
 import type { Blueprint } from '../../runtime/blueprint.js';
-import { type BrokerSupplier, Namespaces } from '../../runtime/namespaces.js';
+import type { BrokerSupplier } from '../../runtime/namespaces.js';
+import { Runtime } from '../../runtime/runtime.js';
 import type { Log } from '../../telemetry/log.js';
 import type { Topology } from '../../topology/topology.js';
+import { findBinder } from './binder.js';
 import { topologyOf } from './declared.js';
 import { type ConnectionFlags, readConnected, type SourceFlags } from './source.js';
 
@@ -16,20 +16,20 @@ export type NamespaceFlags = SourceFlags & ConnectionFlags & { readonly binder?:
 
 /** What is declared, with clients for its namespaces. Opening one dials nothing and provisions nothing. */
 export class Workspace {
+  readonly blueprint: Blueprint;
   readonly config: ResolvedConfig;
-  readonly codecs: Codecs;
   readonly reconciler: Reconciler;
 
   private constructor(
-    readonly blueprint: Blueprint,
+    /** It is never provisioned or started. */
+    readonly runtime: Runtime,
     readonly topology: Topology,
-    readonly namespaces: Namespaces,
     readonly log: Log,
     private readonly chosenBinder: string | undefined,
   ) {
-    this.config = blueprint.config;
-    this.codecs = new Codecs(this.config.codecs);
-    this.reconciler = new Reconciler(this.config.binders, namespaces.clients, log);
+    this.blueprint = runtime.blueprint;
+    this.config = runtime.config;
+    this.reconciler = new Reconciler(this.config.binders, runtime.namespaces.clients, log);
   }
 
   /** A binder with `local: true` is refused, unless `brokerOf` gives it a broker. */
@@ -44,11 +44,9 @@ export class Workspace {
     brokerOf: BrokerSupplier = refuseEmbeddedBroker,
     binder?: string,
   ): Promise<Workspace> {
-    const { config, clientCustomizers = [] } = blueprint;
-    if (binder !== undefined) findBinder(config, binder);
+    if (binder !== undefined) findBinder(blueprint.config, binder);
     const topology = await topologyOf(blueprint, 'off');
-    const namespaces = await Namespaces.open(config, clientCustomizers, log, brokerOf);
-    return new Workspace(blueprint, topology, namespaces, log, binder);
+    return new Workspace(await Runtime.create(blueprint, { log, brokerOf }), topology, log, binder);
   }
 
   /** The binder of this name; otherwise that of `--binder`, the only one, or the default one. */
@@ -56,26 +54,19 @@ export class Workspace {
     return findBinder(this.config, name);
   }
 
-  clientsOf(binder: string): NamespaceClients {
-    return this.namespaces.clients.get(this.binder(binder).name) as NamespaceClients;
+  clientsOf(binder?: string): NamespaceClients {
+    return this.runtime.namespaces.clients.get(this.binder(binder).name) as NamespaceClients;
   }
 
-  /** The lasting entities of `--binder`, or of all binders. */
-  ownEntities({ entities }: Topology): Topology['entities'] {
-    return entities.filter(({ binder }) => binder === (this.chosenBinder ?? binder));
+  /** Where a binder's management calls go, for people. */
+  placeOf(binder?: string): string {
+    const { host, resourceManagerScope: scope } = this.clientsOf(binder);
+    return scope ? `${scope.namespaceName} (resource group ${scope.resourceGroup})` : host;
   }
 
   close(): Promise<void> {
-    return this.namespaces.close();
+    return this.runtime.close();
   }
-}
-
-export function findBinder({ binders }: ResolvedConfig, name: string | undefined): ResolvedBinder {
-  const [first] = binders.values();
-  const found = name === undefined && binders.size === 1 ? first : binders.get(name ?? DEFAULT_BINDER);
-  if (found) return found;
-  const problem = name === undefined ? 'There are several binders' : `No binder is named ${printable(name)}`;
-  throw new ServiceBusBinderError('INVALID_VALUE', `${problem}. Give --binder ${either([...binders.keys()])}.`);
 }
 
 function refuseEmbeddedBroker(): never {
