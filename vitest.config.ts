@@ -14,6 +14,12 @@ export default defineConfig({
     testTimeout: 30_000,
     hookTimeout: 30_000,
     expect: { poll: { timeout: 20_000, interval: 10 } },
-    coverage: { include: ['lib/**/*.ts'], reporter: ['text-summary', 'json-summary'], thresholds: { lines: 90 } },
+    coverage: {
+      include: ['lib/**/*.{ts,cts}'],
+      // The command line is tested in child processes and its page in a browser, where nothing is counted.
+      exclude: ['lib/cli/**'],
+      reporter: ['text-summary', 'json-summary'],
+      thresholds: { lines: 90 },
+    },
   },
 });

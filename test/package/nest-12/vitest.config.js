@@ -1,0 +1,3 @@
+export default {
+  test: { globals: true, include: ['test/*.spec.ts'], setupFiles: ['src/loopback-only.ts'], testTimeout: 30_000 },
+};
