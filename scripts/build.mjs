@@ -1,6 +1,6 @@
 // Builds dist/esm and dist/cjs side by side. `npm run typecheck` does the checking.
 import { execFile } from 'node:child_process';
-import { chmodSync, existsSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 
@@ -9,4 +9,9 @@ const compile = (project) => promisify(execFile)(process.execPath, [tsc, '-p', p
 
 await Promise.all([compile('tsconfig.esm.json'), compile('tsconfig.cjs.json')]);
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
+// The console's script was compiled with the rest. Its markup and styles go beside it.
+cpSync('lib/cli/console/page', 'dist/esm/cli/console/page', {
+  recursive: true,
+  filter: (path) => !/\.(ts|json)$/.test(path),
+});
 if (existsSync('dist/esm/cli/main.js')) chmodSync('dist/esm/cli/main.js', 0o755);
