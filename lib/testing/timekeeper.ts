@@ -65,6 +65,11 @@ export class Timekeeper {
   async #until(timeout: number, deadline: number, mattering: (pending: Pending[]) => Pending[]): Promise<void> {
     for (let turn = 0, quiet = 0; quiet < QUIET_TURNS; turn++) {
       await (turn < BUSY_TURNS || quiet > 0 ? setImmediate() : setTimeout(1));
+      // A timer that is due already would fire a moment after the wait had ended.
+      if (this.brokers.untilNextTimer() <= 0) {
+        await this.brokers.advance(0);
+        quiet = 0;
+      }
       const pending = mattering(pendingWork(this.runtime, this.brokers));
       quiet = pending.length === 0 ? quiet + 1 : 0;
       if (quiet === 0 && performance.now() > deadline) throw timedOut(timeout, describe(pending));

@@ -1,0 +1,5 @@
+export interface Invoice {
+  readonly orderId: string;
+  readonly customerId: string;
+  readonly totalCents: number;
+}
