@@ -11,6 +11,8 @@ import { type Duration, parseDuration } from '../units/duration.js';
 import { browse, type BrowsedMessage, type BrowseOptions } from './browse.js';
 import { bindingSite } from './site.js';
 
+const POLL_SLICE = 1_000;
+
 /** A consuming binding in this process. */
 export interface BindingStatus {
   readonly name: string;
@@ -80,13 +82,14 @@ export class BindingsService {
     }
     const invoke = handler as Handler['invoke'];
     const consumer = await this.#consumer(name);
-    return consumer.poll(max, parseDuration(wait), {
-      name: 'poll()',
-      subject: undefined,
-      output: undefined,
-      schema,
-      invoke,
-    });
+    const described = { name: 'poll()', subject: undefined, output: undefined, schema, invoke };
+    // Entities are asked one after another, so a long wait on an empty one would hide what the next one has.
+    const slice = consumer.inlets.length > 1 ? POLL_SLICE : Infinity;
+    const endsAt = performance.now() + parseDuration(wait);
+    let taken: number;
+    do taken = await consumer.poll(max, Math.min(endsAt - performance.now(), slice), described);
+    while (taken === 0 && performance.now() < endsAt && !consumer.engine.stopping.aborted);
+    return taken;
   }
 
   /** Reads what a binding's entities hold, without locking or consuming. A queue's binding may be one that only sends. */

@@ -1,3 +1,4 @@
+import { DEFAULT_BINDER, type ResolvedBinding } from '../config/resolved.js';
 import type { Consumer } from '../consumer/consumer.js';
 import type { Handler } from '../consumer/handler.js';
 import { formatDuration } from '../units/duration.js';
@@ -8,12 +9,11 @@ export function describeBindings(
   { config, sources = [] }: Blueprint,
   consumers: ReadonlyMap<string, Consumer>,
 ): string[] {
-  const bindings = [...config.bindings.values()].map(({ name, entityType, destinations }) => {
-    const consumer = consumers.get(name);
-    if (!consumer) return `${name}: sends to ${entityType} ${destinations.map((to) => config.prefix + to).join(', ')}`;
-    const from = consumer.inlets.map(({ path }) => path).join(', ');
-    const handlers = consumer.parts.handlers.map(describeHandler).join(', ') || 'no handler (poll)';
-    return `${name}: ${entityType} ${from} -> ${handlers} [${describePace(consumer)}]`;
+  const bindings = [...config.bindings.values()].map((binding) => {
+    const consumer = consumers.get(binding.name);
+    if (consumer) return `${binding.name}: ${describeConsumer(binding, consumer)}`;
+    const entities = binding.destinations.map((destination) => config.prefix + destination);
+    return `${binding.name}: sends to ${describeEntities(binding, entities)}`;
   });
   const generators = sources.map(({ name, output, every }) => {
     return `${output}: ${name} is its source${every === undefined ? '' : `, every ${formatDuration(every)}`}`;
@@ -21,12 +21,26 @@ export function describeBindings(
   return [...bindings, ...generators];
 }
 
-function describeHandler({ name, subject, output }: Handler): string {
-  return `${name}${subject === undefined ? '' : ` (${subject})`}${output ? ` -> ${output.name}` : ''}`;
+function describeEntities({ entityType, binder }: ResolvedBinding, paths: readonly string[]): string {
+  return `${entityType} ${paths.join(', ')}${binder === DEFAULT_BINDER ? '' : ` on ${binder}`}`;
 }
 
-function describePace({ engine, state }: Consumer): string {
-  const { sessions, concurrency, batch } = engine.settings;
-  const pace = sessions ? `${sessions.ids?.length ?? sessions.maxConcurrent} sessions` : `concurrency ${concurrency}`;
-  return [pace, batch && `batches of ${batch.maxSize}`, state].filter(Boolean).join(', ');
+function describeConsumer(binding: ResolvedBinding, { inlets, parts, state }: Consumer): string {
+  const paths = inlets.filter(({ address }) => address.retryQueue === undefined).map(({ path }) => path);
+  const from = describeEntities(binding, paths);
+  // Usually a provider that no module lists.
+  if (parts.handlers.length === 0) return `${from} -> no handler; messages wait for poll()`;
+  const { sessions, concurrency, batch, maxPerSecond, redelivery } = binding.consumer;
+  const facts = [
+    state === 'stopped' ? 'stopped until resume()' : state,
+    sessions ? `${sessions.ids?.length ?? sessions.maxConcurrent} sessions` : `concurrency ${concurrency}`,
+    batch && `batches of ${batch.maxSize}`,
+    maxPerSecond !== undefined && `at most ${maxPerSecond}/s`,
+    redelivery.length > 0 && `redelivery after ${redelivery.map(formatDuration).join(' ')}`,
+  ];
+  return `${from} -> ${parts.handlers.map(describeHandler).join(', ')} [${facts.filter(Boolean).join(', ')}]`;
+}
+
+function describeHandler({ name, subject, output }: Handler): string {
+  return `${name}${subject === undefined ? '' : ` (${subject})`}${output ? ` -> ${output.name}` : ''}`;
 }

@@ -1,16 +1,19 @@
-import type { ServiceBusMessage, ServiceBusReceivedMessage } from '@azure/service-bus';
+import { isServiceBusError, type ServiceBusMessage, type ServiceBusReceivedMessage } from '@azure/service-bus';
 import {
   type Attributes,
   context,
   type Context,
+  INVALID_SPAN_CONTEXT,
   isSpanContextValid,
   ROOT_CONTEXT,
   type Span,
+  type SpanContext,
   SpanKind,
   type SpanOptions,
   SpanStatusCode,
   trace,
 } from '@opentelemetry/api';
+import { ServiceBusBinderError } from '../errors/errors.js';
 import { type CounterName, currentInstruments, INSTRUMENTATION_SCOPE } from './instruments.js';
 import { readTraceHeaders, traceHeadersOf } from './trace-headers.js';
 
@@ -39,10 +42,12 @@ export class Telemetry {
   readonly #operations: Record<OperationName, { spanName: string; attributes: Attributes }>;
 
   constructor(host: string, destination: string, subscription?: string) {
+    const [address, port] = host.split(/:(?=\d+$)/);
     this.#entity = {
       'messaging.system': 'servicebus',
       'messaging.destination.name': destination,
-      'server.address': host,
+      'server.address': address,
+      ...(port === undefined ? {} : { 'server.port': Number(port) }),
       ...(subscription === undefined ? {} : { 'messaging.destination.subscription.name': subscription }),
     };
     const operations = Object.entries(OPERATION_TYPES).map(([name, type]) => {
@@ -59,13 +64,16 @@ export class Telemetry {
     );
   }
 
-  /** Also writes the trace into the message's headers. */
+  /** Also writes the trace into the message's headers, unless the caller has put another trace there. */
   sending(name: 'send' | 'schedule', message: ServiceBusMessage, parent = context.active()): Operation | undefined {
-    const span = this.#start(name, { kind: SpanKind.PRODUCER }, parent);
-    if (isSpanContextValid(span.spanContext())) {
-      span.setAttributes(identityOf(message));
-      message.applicationProperties = { ...message.applicationProperties, ...traceHeadersOf(span.spanContext()) };
-    }
+    const given = readTraceHeaders(message.applicationProperties);
+    const foreign = given && given.traceId !== trace.getSpanContext(parent)?.traceId ? given : undefined;
+    const options = foreign ? { kind: SpanKind.CLIENT, links: [{ context: foreign }] } : { kind: SpanKind.PRODUCER };
+    const span = this.#start(name, options, parent);
+    if (span.isRecording()) span.setAttributes(identityOf(message));
+    const carried = foreign ?? span.spanContext();
+    if (isValid(carried))
+      message.applicationProperties = { ...message.applicationProperties, ...traceHeadersOf(carried) };
     return this.#operation(name, span, parent);
   }
 
@@ -91,7 +99,8 @@ export class Telemetry {
     parent: Context,
   ): Operation | undefined {
     const span = this.#start(name, { kind: SpanKind.CLIENT }, parent);
-    span.setAttributes({ ...identityOf(message), 'messaging.servicebus.disposition_status': name });
+    if (span.isRecording())
+      span.setAttributes({ ...identityOf(message), 'messaging.servicebus.disposition_status': name });
     return this.#operation(name, span, parent);
   }
 
@@ -103,7 +112,7 @@ export class Telemetry {
 
   #operation(name: OperationName, span: Span, parent: Context): Operation | undefined {
     const instruments = currentInstruments();
-    if (!instruments && !isSpanContextValid(span.spanContext())) return undefined;
+    if (!instruments && !isValid(span.spanContext())) return undefined;
     const startedAt = performance.now();
     return {
       context: trace.setSpan(parent, span),
@@ -111,8 +120,9 @@ export class Telemetry {
         let { attributes } = this.#operations[name];
         if (error) {
           // The type alone: an error's message may quote a payload.
-          attributes = { ...attributes, 'error.type': error.name };
-          span.setAttribute('error.type', error.name).setStatus({ code: SpanStatusCode.ERROR });
+          const type = typeOf(error);
+          attributes = { ...attributes, 'error.type': type };
+          span.setAttribute('error.type', type).setStatus({ code: SpanStatusCode.ERROR });
         }
         span.end();
         const duration = name === 'process' ? instruments?.processDuration : instruments?.operationDuration;
@@ -121,6 +131,17 @@ export class Telemetry {
       },
     };
   }
+}
+
+/** The comparison spares two regular expressions for each message while no SDK is registered. */
+function isValid(spanContext: SpanContext): boolean {
+  return spanContext !== INVALID_SPAN_CONTEXT && isSpanContextValid(spanContext);
+}
+
+function typeOf(error: Error): string {
+  if (error instanceof ServiceBusBinderError || isServiceBusError(error)) return error.code;
+  // Many subclasses leave `name` as it is.
+  return error.name === 'Error' ? error.constructor.name : error.name;
 }
 
 function identityOf({ messageId, correlationId }: ServiceBusMessage): Attributes {

@@ -14,16 +14,23 @@ export class ThrottledLog {
     private readonly subject: string,
   ) {}
 
-  say(level: keyof Log, topic: string, message: string): void {
+  say(level: keyof Log, kind: string, message: string): void {
     const now = this.clock.now();
+    // An error's name is part of its kind, and a handler can make up any number of those.
+    const topic = this.#topics.size < MOST_TOPICS || this.#topics.has(kind) ? kind : level;
     const last = this.#topics.get(topic);
     if (last && now - last.saidAt < QUIET_PERIOD) {
       last.repeats++;
       return;
     }
-    if (this.#topics.size >= MOST_TOPICS) this.#topics.clear();
+    this.#forgetQuietTopics(now);
     this.#topics.set(topic, { saidAt: now, repeats: 0 });
     const repeats = last?.repeats ? ` (and ${last.repeats} more like it since the last report)` : '';
     this.log[level](`${this.subject}: ${message}${repeats}`);
+  }
+
+  #forgetQuietTopics(now: number): void {
+    if (this.#topics.size < MOST_TOPICS) return;
+    for (const [topic, { saidAt }] of this.#topics) if (now - saidAt >= QUIET_PERIOD) this.#topics.delete(topic);
   }
 }

@@ -1,7 +1,7 @@
 import { createTraceState, isSpanContextValid, type SpanContext } from '@opentelemetry/api';
 
 // The headers are W3C whatever propagator the application uses, since that is what Azure's SDKs read and write.
-const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
+const TRACEPARENT = /^(?!ff|00.{54})[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
 
 type Headers = Readonly<Record<string, unknown>>;
 
