@@ -40,7 +40,7 @@ async function printMethod(): Promise<void> {
   const memory = Math.round(totalmem() / 2 ** 30);
   console.log(`${cpus()[0]?.model}, ${cpus().length} cores, ${memory} GB, ${type()}, Node ${process.versions.node}.`);
   console.log('Measured against the embedded broker, not Azure. Bodies are 1 KiB of JSON unless a row says otherwise.');
-  console.log(`A row's last time is its round trip. Each figure is the median of ${pace.runs}, ± half their range.`);
+  console.log(`A row's last time is its round trip. Each figure is the median of ${pace.runs}, ± half the range.`);
   if (values.quick) console.log(`A quick pass: times and sizes are ${QUICK} of those named, so the results are rough.`);
   const rows: string[][] = [];
   for (const roundTrip of [0, 2, 20]) {
@@ -53,7 +53,7 @@ async function printMethod(): Promise<void> {
 async function printTables(chosen: readonly Scenario[]): Promise<void> {
   for (const [index, { group, rows }] of chosen.entries()) {
     if (group !== chosen[index - 1]?.group) console.log(`\n${markdownTable(COLUMNS, [])}`);
-    for (const cells of await measure(rows, pace)) console.log(`| ${cells.join(' | ')} |`);
+    for (const cells of await measure(rows, pace, index === 0)) console.log(`| ${cells.join(' | ')} |`);
   }
   console.log(`\nTook ${Math.round(process.uptime())} s.`);
 }

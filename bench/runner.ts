@@ -11,9 +11,9 @@ export interface Pace {
   readonly scale: number;
 }
 
-/** Warms every side up, then runs them in turn, and resolves to the cells of each row. */
-export async function measure(rows: readonly Row[], { runs, scale }: Pace): Promise<string[][]> {
-  const brief = Math.min(scale, WARM_UP);
+/** Warms every side up, then runs them in turn, and resolves to the cells of each row. A cold process warms up longer. */
+export async function measure(rows: readonly Row[], { runs, scale }: Pace, isCold: boolean): Promise<string[][]> {
+  const brief = isCold ? scale : Math.min(scale, WARM_UP);
   const sides = new Set(rows.flatMap(({ ours, peer }) => (peer ? [ours, peer.side] : [ours])));
   const entrants = new Map<Peer['side'], { trial: Trial; setting: string; samples: Sample[] }>();
   for (const side of sides) {

@@ -1,7 +1,7 @@
 import { LINEAR, type Row, type Scenarios, within } from './rows.js';
 import { times } from './support/tools.js';
 import { binder, subscribe } from './trials/consumers.js';
-import { filtering, importing, startingHarness, withTelemetry } from './trials/others.js';
+import { commandLine, filtering, importing, replaying, startingHarness, withTelemetry } from './trials/others.js';
 import { draining, type Load, receiving } from './trials/receiving.js';
 import { send, sending, singleSends, streaming } from './trials/sending.js';
 import { onlyOnce, type Trial } from './trials/trial.js';
@@ -61,6 +61,23 @@ function tenfold(work: string, ours: Trial, side: Trial): Row[] {
   ];
 }
 
+function commands(): Row[] {
+  const row = { ours: commandLine(200), unit: 'ms' };
+  const peer = { label: '20 queues', side: commandLine(20) };
+  return [
+    { ...row, work: 'Command line, `--help`', figure: '--help' },
+    ...['apply', 'plan', 'export'].map((figure) => ({ ...row, work: `\`${figure}\`, 200 queues, 2 ms`, figure, peer })),
+  ];
+}
+
+const replay: Row = {
+  work: 'Replay 10,000 dead letters, 2 ms',
+  ours: replaying(10_000),
+  unit: 'ms',
+  peer: { label: 'a tenth as many', side: replaying(1_000) },
+  target: LINEAR,
+};
+
 const imports: Row[] = [
   {
     work: 'Import the package, after Nest and the SDK',
@@ -77,7 +94,7 @@ export const WIDE: Scenarios = {
   'body-200KB': body('200 KB', 200_000),
   'handler-0ms': handler('empty handler', 0),
   'handler-50ms': handler('50 ms handler', 50),
-  'handler-500ms': handler('500 ms handler', 500, 2),
+  'handler-500ms': handler('500 ms handler', 500, 2.3),
   'handler-uneven': handler('1 ms handler, every 50th call 200 ms', [...times(49, () => 1), 200]),
   bindings: bindings(),
   telemetry: telemetry(),
@@ -88,6 +105,8 @@ export const WIDE: Scenarios = {
     onlyOnce(draining(500_000, 256)),
     draining(50_000, 256),
   ),
+  replay: [replay],
+  commands: commands(),
   import: imports,
   harness: [1, 20].map((count) => ({
     work: `Start and close the harness, ${count} ${count === 1 ? 'queue' : 'queues'}`,

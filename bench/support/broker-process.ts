@@ -39,7 +39,6 @@ const methods = {
   async restart(): Promise<{ connectionString: string; port: number }> {
     await bus.close();
     bus = await LocalServiceBus.start();
-    globalThis.gc?.();
     return { connectionString: bus.connectionString, port: bus.port };
   },
 

@@ -14,7 +14,7 @@ const proxy = new Child<ProxyMethods>(new URL('proxy.js', import.meta.url));
 /** Starts an empty broker, and resolves to a connection string that reaches it through the proxy. */
 export async function freshBroker(roundTrip: number): Promise<string> {
   const { connectionString, port } = await broker.call('restart');
-  globalThis.gc?.();
+  // No forced collection here: between clients it discards optimised code, and doubles the next run's CPU.
   return throughPort(connectionString, await proxy.call('open', port, roundTrip));
 }
 

@@ -1,11 +1,14 @@
 import { execFile } from 'node:child_process';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Test } from '@nestjs/testing';
 import { context, metrics, trace } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import * as sdkMetrics from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
-import { ChannelBridge, ServiceBusBinderModule } from 'nestjs-service-bus-binder';
+import { ChannelBridge, DeadLetterService, ServiceBusBinderModule } from 'nestjs-service-bus-binder';
 import { ServiceBusHarness } from 'nestjs-service-bus-binder/testing';
 import { type provisionSerially, provisionWithModule } from '../provisioning.js';
 import { startApplication } from '../support/application.js';
@@ -15,6 +18,7 @@ import { inParallel, times } from '../support/tools.js';
 import { meter, millisecondsOf, onlyOnce, type Trial } from './trial.js';
 
 const SUBSCRIPTIONS_A_TOPIC = 3;
+const COMMAND = ['--import', './build/bench/support/loopback.js', 'dist/esm/cli/main.js'];
 const execute = promisify(execFile);
 
 /** Topics with three filtered subscriptions each. `writes` is what a second start of the module wrote. */
@@ -47,6 +51,44 @@ export function filtering(subscriptions: number): Trial {
     confirm('sends', count, await broker.call('held'));
     return { ...sample, start };
   };
+}
+
+export function replaying(deadLetters: number): Trial {
+  return async (scale) => {
+    const connectionString = await freshBroker(2);
+    const count = Math.ceil(deadLetters * scale);
+    const expiring = { defaultMessageTimeToLive: 'PT1H', deadLetteringOnMessageExpiration: true };
+    await broker.call('fill', ['orders'], count, 1024, expiring);
+    await broker.call('advance', '2h');
+    confirm('live messages', 0, await broker.call('held'));
+    const app = await startApplication({ connectionString, bindings: { orders: { entityType: 'queue' } } });
+    const value = await millisecondsOf(() => app.get(DeadLetterService).replay('orders'));
+    await app.close();
+    confirm('replayed messages', count, await broker.call('held'));
+    return { value };
+  };
+}
+
+/** The time of each command, as a process of its own, with a configuration of so many queues. */
+export function commandLine(queues: number): Trial {
+  return async () => {
+    const folder = await mkdtemp(join(tmpdir(), 'bench-'));
+    const file = join(folder, 'service-bus.json');
+    await writeFile(file, JSON.stringify({ connectionString: await freshBroker(2), bindings: queueBindings(queues) }));
+    const time = (...words: string[]): Promise<number> =>
+      millisecondsOf(() => execute(process.execPath, [...COMMAND, ...words]));
+    const help = await time('--help');
+    const apply = await time('apply', '--config', file);
+    const plan = await time('plan', '--config', file);
+    const exported = await time('export', '--format', 'bicep', '--config', file);
+    await rm(folder, { recursive: true });
+    confirm('entities', queues, await broker.call('entities'));
+    return { '--help': help, apply, plan, export: exported };
+  };
+}
+
+function queueBindings(count: number): Record<string, { entityType: 'queue' }> {
+  return Object.fromEntries(times(count, (index) => [`orders-${index}`, { entityType: 'queue' }]));
 }
 
 export const brokerAlone = onlyOnce(async () => {
@@ -92,9 +134,8 @@ export function importing(modules: readonly string[], loaded: readonly string[] 
 }
 
 export function startingHarness(bindings: number): Trial {
-  const queues = times(bindings, (index) => [`orders-${index}`, { entityType: 'queue' }] as const);
   return async () => {
-    const imports = [ServiceBusBinderModule.forRoot({ bindings: Object.fromEntries(queues) })];
+    const imports = [ServiceBusBinderModule.forRoot({ bindings: queueBindings(bindings) })];
     const startAndClose = async (): Promise<void> =>
       (await ServiceBusHarness.create(Test.createTestingModule({ imports }))).close();
     return { value: await millisecondsOf(startAndClose) };

@@ -7,6 +7,7 @@ import { binder, type Consumer, type Job, OUTPUT } from './consumers.js';
 import { meter, timeAndMemory, type Trial } from './trial.js';
 
 const POLL = 10;
+const PATIENCE = 30_000;
 /** The end of a backlog is not measured, since `receiveMessages` waits a second for a batch that cannot fill. */
 const RESERVE = 1_100;
 const MOST_BYTES = 600e6;
@@ -33,30 +34,33 @@ export function receiving(consumer: Consumer, load: Load): Trial {
   let bestRate = 0;
   return async (scale) => {
     const connectionString = await freshBroker(roundTrip);
+    // Slow calls end in waves, so the run must not end inside one.
+    const duration = Math.max(seconds * scale * 1000, 1.5 * Math.max(...handlerTimes));
     const reserve = Math.min(RESERVE * (sessions ? 3 : 1) + slots * bindings, MOST_BYTES / bytes / 4);
-    const wanted = Math.min((bestRate || 10_000) * seconds * scale * 2 + reserve, MOST_BYTES / bytes);
+    const wanted = Math.min((bestRate || 10_000) * (duration / 1000) * 2 + reserve, MOST_BYTES / bytes);
     const each = Math.ceil(wanted / bindings);
     await broker.call('fill', [...queues], each, bytes, { requiresSession: sessions });
     if (hasOutput) await broker.call('fill', [OUTPUT]);
 
     let read: ReturnType<typeof meter> | undefined;
-    let end = performance.now() + 60_000;
+    let end = performance.now();
     let calls = 0;
     const handle = (): Promise<void> | undefined => {
-      if (!read) [read, end] = [meter(), performance.now() + seconds * scale * 1000];
+      if (!read) [read, end] = [meter(), performance.now() + duration];
       const time = handlerTimes[calls++ % handlerTimes.length];
       return time ? sleep(time) : undefined;
     };
     const running = await consumer({ connectionString, queues, roundTrip, slots, hasOutput, handle });
-    let sample: { value: number; cpu: number } | undefined;
-    // Read at the last completion, or slow handlers would be charged for calls that are half done.
-    for (let count = 0; performance.now() < end + (sample ? 0 : 10_000) && count < wanted - reserve;) {
+    let [count, countedAt] = [0, 0];
+    while (performance.now() < end + (count > 0 ? 0 : PATIENCE) && count < wanted - reserve) {
       await sleep(POLL);
       const now = running.completed();
-      if (now > count) sample = read?.((count = now));
+      if (now > count) [count, countedAt] = [now, performance.now()];
     }
+    // Timed to the last completion, or slow handlers would be charged for calls that are half done.
+    const sample = read?.(count, countedAt);
     await running.stop();
-    if (!sample) throw new Error('No message was completed.');
+    if (!sample || count === 0) throw new Error('No message was completed.');
     const completed = running.completed();
     confirm('completions', completed, each * bindings - (await broker.call('held', [...queues])));
     if (hasOutput) confirm('outputs', completed, Math.min(completed, await broker.call('held', [OUTPUT])));

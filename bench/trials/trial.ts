@@ -7,12 +7,12 @@ export type Sample = Readonly<Record<string, number>>;
 export type Trial = (scale: number) => Promise<Sample>;
 
 /** Starts a stopwatch, and returns what reads it as messages a second. */
-export function meter(): (messages: number) => { value: number; cpu: number } {
+export function meter(): (messages: number, endedAt?: number) => { value: number; cpu: number } {
   const began = performance.now();
   const usage = process.cpuUsage();
-  return (messages) => {
+  return (messages, endedAt = performance.now()) => {
     const { user, system } = process.cpuUsage(usage);
-    return { value: (messages * 1000) / (performance.now() - began), cpu: (user + system) / messages };
+    return { value: (messages * 1000) / (endedAt - began), cpu: (user + system) / messages };
   };
 }
 
