@@ -12,6 +12,7 @@ import type {
 /** The name of the binder that the top-level keys describe. */
 export const DEFAULT_BINDER = 'default';
 
+/** What start-up does about entities that are missing or differ from what is declared. */
 export type ProvisioningMode = 'off' | 'verify' | 'create' | 'update';
 
 export interface ResolvedConfig {

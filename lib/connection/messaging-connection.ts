@@ -32,6 +32,7 @@ export class MessagingConnection {
   readonly #calls = new Set<PendingCall>();
   readonly #watchers = new Set<ConnectionWatcher>();
   readonly #closing = new Outstanding();
+  readonly #longPolls = new Outstanding();
   readonly #log: ThrottledLog;
   #ticker: NodeJS.Timeout | undefined;
   #tick = 0;
@@ -89,6 +90,12 @@ export class MessagingConnection {
     });
   }
 
+  /** Notes a request that the broker may hold until the client's own timeout. */
+  longPoll<T>(request: Promise<T>): Promise<T> {
+    this.#longPolls.track(request.catch(() => {}));
+    return request;
+  }
+
   /** Notes a sign of life. */
   heard(): void {
     this.#heardAtTick = this.#tick;
@@ -124,7 +131,10 @@ export class MessagingConnection {
     this.#closed = true;
     clearInterval(this.#ticker);
     await this.#closing.none();
-    this.#discardClient(shuttingDown());
+    const discard = (): void => this.#discardClient(shuttingDown());
+    // A long poll cannot be aborted, and closing its client leaves a timer that holds the process for a minute.
+    if (this.#longPolls.count > 0) return void this.#longPolls.none().then(discard);
+    discard();
     await this.#closing.none();
   }
 

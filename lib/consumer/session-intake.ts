@@ -120,7 +120,7 @@ export class SessionIntake implements Intake {
     const { inlet } = this;
     let receiver: ServiceBusSessionReceiver;
     try {
-      receiver = await inlet.acceptSession(id);
+      receiver = await inlet.connection.longPoll(inlet.acceptSession(id));
     } catch (thrown) {
       const error = sdkError(thrown);
       const kind = kindOf(error);

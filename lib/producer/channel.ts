@@ -22,6 +22,7 @@ export interface MessageOptions {
   readonly timeToLive?: Duration;
 }
 
+/** A message's options, and a way to give up on its send. */
 export interface SendOptions extends MessageOptions {
   /** Gives up on the send. A message that has already left may still arrive. */
   readonly signal?: AbortSignal;
