@@ -5,7 +5,7 @@ import ts from 'typescript';
 
 const BLOCK = /^[ >]*(`{3,})(?:ts|typescript)\b.*\n([^]*?)^[ >]*\1/gm;
 
-const docs = readdirSync('docs', { recursive: true }).filter((name) => name.endsWith('.md'));
+const docs = readdirSync('docs', { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md'));
 const examples = new Map();
 for (const page of ['README.md', ...docs.map((name) => `docs/${name}`)]) {
   const text = readFileSync(page, 'utf8');

@@ -25,6 +25,9 @@ export function run(cwd, [program, ...args], { env, minutes = 3, exitCodes = [0]
   throw new Error(`${[program, ...args].join(' ')}: ${error?.message ?? `exit code ${status}`}\n${output}`);
 }
 
+let lastPassed = performance.now();
+
 export function passed(what) {
-  console.log(`  ok  ${what}`);
+  console.log(`  ok  ${what} [${Math.round((performance.now() - lastPassed) / 1000)} s]`);
+  lastPassed = performance.now();
 }
