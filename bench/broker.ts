@@ -8,7 +8,9 @@ import type { Writer } from 'rhea/typings/types.js';
 
 const BATCH = 500;
 const BODY = Buffer.alloc(256, 'x');
-const MESSAGES_PER_RUN = 50_000;
+const WARM_UP = 50_000;
+/** One long run, which turns the larger backlog over once: a median of short ones would leave out the big collections. */
+const MEASURED = 500_000;
 const RUNS = 5;
 const BATCH_FORMAT = 0x80013700;
 const WINDOW = 2 ** 31 - 1;
@@ -39,17 +41,17 @@ async function costAt(backlog: number): Promise<number> {
     await bus.administrationClient().createQueue('backlog', { defaultMessageTimeToLive: 'P7D' });
     const client = new FrameClient(connect(bus.port, '127.0.0.1').setNoDelay(), 'backlog');
     for (let sent = 0; sent < backlog; sent += BATCH) await client.sendBatch();
-    const run = async (): Promise<number> => {
+    const run = async (messages: number): Promise<number> => {
       const before = process.cpuUsage();
-      for (let done = 0; done < MESSAGES_PER_RUN; done += BATCH) {
+      for (let done = 0; done < messages; done += BATCH) {
         await client.sendBatch();
         await client.completeBatch();
       }
       const { user, system } = process.cpuUsage(before);
-      return (user + system) / MESSAGES_PER_RUN;
+      return (user + system) / messages;
     };
-    await run();
-    const cost = await medianOf(run);
+    await run(WARM_UP);
+    const cost = await run(MEASURED);
     const { active, locked } = bus.counts('backlog');
     if (active !== backlog || locked > 0)
       throw new Error(`The backlog is ${active} with ${locked} locked, not ${backlog}.`);
