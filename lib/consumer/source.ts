@@ -2,7 +2,7 @@ import { isObservable } from 'rxjs';
 import { toError } from '../errors/errors.js';
 import type { WireMessage } from '../producer/compose.js';
 import type { Producer } from '../producer/producer.js';
-import { SendError } from '../producer/send-errors.js';
+import { SendAllError, SendError } from '../producer/send-errors.js';
 import { SendStream } from '../producer/send-stream.js';
 import type { Log } from '../telemetry/log.js';
 import { ThrottledLog } from '../telemetry/throttled-log.js';
@@ -103,11 +103,18 @@ export class Source {
       await (await run).confirmed();
       return true;
     } catch (thrown) {
-      const error = toError(thrown);
-      const isAnswerToSignal = signal.aborted && [error, error.cause].some((e) => (e as Error)?.name === 'AbortError');
-      if (!isAnswerToSignal) this.#log.say('error', error.name, `The source failed. ${error.name}: ${error.message}`);
+      this.#report(toError(thrown));
       return false;
     }
+  }
+
+  #report(failure: Error): void {
+    const error = failure instanceof SendAllError ? toError(failure.cause) : failure;
+    const unconfirmed = failure instanceof SendAllError ? failure.taken - failure.sent : 0;
+    const isAnswerToSignal = this.#stopping.signal.aborted && error.name === 'AbortError';
+    if (isAnswerToSignal && unconfirmed === 0) return;
+    const loss = unconfirmed > 0 ? `, with ${unconfirmed} of its messages unconfirmed` : '';
+    this.#log.say('error', error.name, `The source failed${loss}. ${error.name}: ${error.message}`);
   }
 
   async #pour(result: unknown, cutOff: AbortSignal): Promise<SendStream> {

@@ -1,5 +1,5 @@
 import type { InjectionToken, Type } from '@nestjs/common';
-import { ModuleRef, type ModulesContainer } from '@nestjs/core';
+import { type ContextId, ModuleRef, type ModulesContainer } from '@nestjs/core';
 import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { ServiceBusBinderError } from '../errors/errors.js';
@@ -48,7 +48,7 @@ export function moduleRefOf(wrapper: InstanceWrapper): ModuleRef {
 }
 
 /** The one instance of a provider. A send from another provider's factory may ask before Nest has made it. */
-export async function instanceOf<T>(wrapper: InstanceWrapper): Promise<T> {
+export async function instanceOf<T>(wrapper: InstanceWrapper, contextId?: ContextId): Promise<T> {
   const deadline = systemClock.now() + LONGEST_WAIT_FOR_A_PROVIDER;
   while (!wrapper.isTransient && wrapper.isDependencyTreeStatic()) {
     if (wrapper.getInstanceByContextId(STATIC_CONTEXT).isResolved) return wrapper.instance as T;
@@ -58,7 +58,7 @@ export async function instanceOf<T>(wrapper: InstanceWrapper): Promise<T> {
     }
     await sleep(systemClock, 5);
   }
-  return moduleRefOf(wrapper).resolve(wrapper.token as InjectionToken<T>, undefined, { strict: true });
+  return moduleRefOf(wrapper).resolve(wrapper.token as InjectionToken<T>, contextId, { strict: true });
 }
 
 function isMadeByNest({ metatype, inject }: InstanceWrapper): boolean {

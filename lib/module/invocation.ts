@@ -2,7 +2,6 @@ import { inspect, types } from 'node:util';
 import { HttpException } from '@nestjs/common';
 import { ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import type { ContextId } from '@nestjs/core';
-import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
 import { isObservable } from 'rxjs';
 import type { GlobalEnhancer } from '../config/resolved.js';
 import type { Handler } from '../consumer/handler.js';
@@ -68,12 +67,12 @@ export class Invocation {
     ));
     if (!target.isScoped && !enhancers.hasScoped) {
       const instance = await target.shared();
-      return (this.#shared ??= this.#bind(enhancers, {}, instance, STATIC_CONTEXT));
+      return (this.#shared ??= this.#bind(enhancers, {}, instance, target.sharedContext));
     }
     const contextId = target.enter(request);
     const made = await enhancers.makeScoped(contextId);
     const instance = await target.instanceIn(contextId);
-    return this.#bind(enhancers, made, instance, target.isScoped ? contextId : STATIC_CONTEXT);
+    return this.#bind(enhancers, made, instance, target.isScoped ? contextId : target.sharedContext);
   }
 
   #bind(enhancers: Enhancers, made: ScopedEnhancers, instance: Methods, contextId: ContextId): Invoke {

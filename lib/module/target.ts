@@ -1,4 +1,6 @@
 import { type ContextId, ContextIdFactory, type NestContainer } from '@nestjs/core';
+import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
+import { Injector } from '@nestjs/core/injector/injector.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
 import { type Discovered, instanceOf, moduleRefOf } from './discovery.js';
 
@@ -7,12 +9,16 @@ export type Methods = Record<string, Method>;
 
 /** Gives the instance of a provider that a call should go to, whatever its scope. */
 export class Target {
+  /** Where the shared instance and its enhancers live. */
+  readonly sharedContext: ContextId;
   #shared: Promise<Methods> | undefined;
 
   constructor(
     readonly container: NestContainer,
     readonly provider: Discovered,
-  ) {}
+  ) {
+    this.sharedContext = provider.wrapper.isTransient ? ContextIdFactory.create() : STATIC_CONTEXT;
+  }
 
   /** Whether each message needs an instance of its own. */
   get isScoped(): boolean {
@@ -21,7 +27,7 @@ export class Target {
 
   /** For a provider that is not scoped. A transient one is made once, for all its methods. */
   shared(): Promise<Methods> {
-    return (this.#shared ??= instanceOf<Methods>(this.provider.wrapper).catch((error: unknown) => {
+    return (this.#shared ??= instanceOf<Methods>(this.provider.wrapper, this.sharedContext).catch((error: unknown) => {
       this.#shared = undefined;
       throw error;
     }));
@@ -39,9 +45,13 @@ export class Target {
     return contextId;
   }
 
-  instanceIn(contextId: ContextId): Promise<Methods> {
+  async instanceIn(contextId: ContextId): Promise<Methods> {
     const { wrapper } = this.provider;
-    return this.isScoped ? moduleRefOf(wrapper).resolve(wrapper.token, contextId, { strict: true }) : this.shared();
+    if (!this.isScoped) return this.shared();
+    if (wrapper.metatype) return moduleRefOf(wrapper).resolve(wrapper.token, contextId, { strict: true });
+    // A value that overrides a class with scoped enhancers. Nest would try to construct it.
+    await new Injector().loadEnhancersPerContext(wrapper, contextId, wrapper);
+    return wrapper.instance as Methods;
   }
 
   /** Calls a method with no enhancers. */

@@ -1,10 +1,12 @@
 import type { Inlet } from '../consumer/inlet.js';
 import { type AcceptedMessage, LocalServiceBus, type LocalServiceBusOptions } from '../local/index.js';
+import { turnNagleOffFor } from './no-delay.js';
 
 /** The harness's brokers, one for each binder, with their clocks in step and a record of what they took in. */
 export class Brokers {
   readonly #byBinder = new Map<string, LocalServiceBus>();
   readonly #accepted = new Map<LocalServiceBus, AcceptedMessage[]>();
+  readonly #stopHurrying: (() => void)[] = [];
 
   private constructor(
     readonly first: LocalServiceBus,
@@ -52,12 +54,14 @@ export class Brokers {
   }
 
   async close(): Promise<void> {
+    for (const stop of this.#stopHurrying.splice(0)) stop();
     await Promise.all([...this.#accepted.keys()].map((bus) => bus.close()));
   }
 
   #record(bus: LocalServiceBus): LocalServiceBus {
     const accepted: AcceptedMessage[] = [];
     this.#accepted.set(bus, accepted);
+    this.#stopHurrying.push(turnNagleOffFor(bus.port));
     bus.observe((message) => accepted.push(message));
     return bus;
   }

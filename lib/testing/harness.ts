@@ -106,6 +106,10 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
   async send(channel: string, payload: unknown, { destination, ...options }: HarnessSendOptions = {}): Promise<void> {
     const binding = this.#binding(channel);
     const { producers } = this.#runtime;
+    if (destination !== undefined && !binding.destinations.includes(destination)) {
+      const message = `"${channel}" has no destination "${destination}". Use one of: ${binding.destinations.join(', ')}.`;
+      throw new ServiceBusBinderError('INVALID_VALUE', message);
+    }
     if (binding.destinations.length === 1) return (await producers.of(channel)).send(payload, options);
     const key = JSON.stringify([channel, destination]);
     const producer = this.#producers.get(key) ?? producers.create(binding, destination);
@@ -158,13 +162,13 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
   async entity(name: string): Promise<HarnessEntity> {
     const { bindings, binders, prefix } = this.#runtime.config;
     const binding = bindings.get(name);
-    const wanted = canonicalName(prefix + (binding?.destinations[0] ?? name));
+    const wanted = canonicalName(binding?.destinations[0] ?? name);
     const known: string[] = [];
     for (const bus of (binding ? [binding.binder] : [...binders.keys()]).map((binder) => this.busOf(binder))) {
       for (const counts of bus.entities()) {
         const [entity = '', subscription = ''] =
           counts.kind === 'subscription' ? counts.path.split('/Subscriptions/') : [counts.path];
-        known.push(subscription ? `${entity}/${subscription}` : entity);
+        known.push((subscription ? `${entity}/${subscription}` : entity).slice(prefix.length));
         if (canonicalName(known.at(-1) as string) !== wanted) continue;
         const client = bus.administrationClient();
         if (counts.kind === 'subscription') return { ...(await client.getSubscription(entity, subscription)), counts };
