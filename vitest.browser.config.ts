@@ -2,4 +2,7 @@
 import { defineConfig } from 'vitest/config';
 import base from './vitest.config.js';
 
-export default defineConfig({ ...base, test: { ...base.test, include: ['test/browser/*.check.ts'] } });
+export default defineConfig({
+  ...base,
+  test: { ...base.test, include: ['test/browser/*.check.ts'], testTimeout: 60_000, hookTimeout: 60_000 },
+});

@@ -10,7 +10,7 @@ const MOST_BINARY_BYTES = 1024;
 export function messageOf(message: BrowsedMessage & Partial<DeadLetter>): Message {
   const { sequenceNumber, enqueuedAt, messageId, subject, description, headers, body } = message;
   const { entity, state, deliveryCount, correlationId, sessionId, contentType } = message;
-  const fields = { description, messageId, correlationId, sessionId, contentType, deliveryCount, state, entity };
+  const fields = { messageId, correlationId, sessionId, contentType, deliveryCount, entity };
   const isText = isUtf8(body);
   const shown = body.subarray(0, isText ? MOST_TEXT_BYTES : MOST_BINARY_BYTES);
   const notes = [
@@ -20,7 +20,7 @@ export function messageOf(message: BrowsedMessage & Partial<DeadLetter>): Messag
   return {
     sequenceNumber,
     enqueuedAt: enqueuedAt.toISOString(),
-    title: subject ?? messageId,
+    title: (subject ?? messageId) + (state === 'active' ? '' : ` (${state})`),
     description,
     fields: Object.entries(fields).flatMap(([name, value]): Pair[] => (value == null ? [] : [[name, String(value)]])),
     // As JSON, since a filter tells the number 5 from the text "5".

@@ -1,5 +1,6 @@
 import type { EntityKind } from '../../entities/definitions.js';
 import { ServiceBusBinderError, toError } from '../../errors/errors.js';
+import { CallQueue } from '../../provisioning/call-queue.js';
 import { classify, ignoreMissing } from '../../provisioning/failures.js';
 import { PAGE_SIZE } from '../../provisioning/management-port.js';
 import type { Clock } from '../../time/clock.js';
@@ -20,6 +21,8 @@ export const AZURE_PACE: Pace = { shortestWait: 15_000, waitPerCall: 1_000 };
 export const LOOPBACK_PACE: Pace = { shortestWait: 2_000, waitPerCall: 0 };
 
 const CALL_TIMEOUT = 30_000;
+/** A connection that lay idle may be found closed. More failures than that are news for the user. */
+const MOST_RECONNECTS = 2;
 
 type Reading = Pick<Overview, 'entities' | 'readAt'> & { readonly staleAt: number };
 
@@ -80,13 +83,19 @@ export class Survey {
     return { entities: entitiesOf(present), readAt, staleAt };
   }
 
-  /** One call at a time and no retry: the application's own traffic comes first. */
+  /** One call at a time: the applications' own traffic comes first. */
   private async count(): Promise<{ counts: Map<string, MessageCounts>; calls: number }> {
     const clients = this.workspace.clientsOf();
     const counts = new Map<string, MessageCounts>();
+    const queue = new CallQueue(1, CALL_TIMEOUT);
     let calls = 0;
+    let reconnects = 0;
+    const onUnavailable = (error: Error): void => {
+      if (++reconnects > MOST_RECONNECTS) throw error;
+    };
     const add = async (kind: EntityKind, topic?: string): Promise<string[]> => {
-      const reading = readCounts(clients, kind, topic ?? '', AbortSignal.timeout(CALL_TIMEOUT));
+      const options = { deadline: AbortSignal.timeout(CALL_TIMEOUT), onUnavailable };
+      const reading = queue.run((signal) => readCounts(clients, kind, topic ?? '', signal), options);
       const found = await (topic === undefined ? reading : reading.catch(ignoreMissing)).catch((error: unknown) => {
         throw unreadable(clients.host, error);
       });

@@ -66,7 +66,7 @@ export class DeadLetters {
       this.everything = true;
       attempt(this.outcome, () => this.load());
     };
-    const scope = this.entity.retryQueue === undefined ? '' : ", with the retry queue's";
+    const scope = this.entity.retryQueue === undefined ? '' : ', here and in its retry queue';
     const summary = `${complete ? '' : 'The first '}${plural(counted, 'dead letter')}${scope}`;
     return [
       h(

@@ -35,7 +35,7 @@ function item(message: Message): HTMLElement {
     h('span', { className: 'muted' }, `#${sequenceNumber}`),
     h('strong', {}, title),
     h('time', { className: 'muted', title: enqueuedAt }, time.format(new Date(enqueuedAt))),
-    description && h('span', { className: 'line failure' }, description.slice(0, PREVIEW_LENGTH)),
+    description && h('span', { className: 'line failure' }, description),
     h('code', { className: 'line' }, body.slice(0, PREVIEW_LENGTH)),
   );
   const details = h('details', {}, summary);

@@ -6,12 +6,13 @@ import { button, empty, fill, h, pairs } from './dom.js';
 import { messageList } from './messages.js';
 import { sendForm } from './send.js';
 
-type Tab = readonly [title: string, draw: () => HTMLElement];
+type Tab = readonly [title: string, draw: (entity: Entity) => HTMLElement];
 
 /** Shows one entity. Its counts follow the namespace; messages are read only when a tab is opened. */
 export class Panel {
   private readonly welcome: Node[];
   private readonly counts = h('span', { className: 'counts' });
+  private latest: Entity | undefined;
 
   constructor(
     private readonly root: HTMLElement,
@@ -25,6 +26,7 @@ export class Panel {
   }
 
   update(entity: Entity): void {
+    this.latest = entity;
     fill(this.counts, ...badges(entity.counts, 'long'));
   }
 
@@ -35,7 +37,7 @@ export class Panel {
       const tab = button(title, () => {
         for (const each of tabs)
           Object.assign(each, { ariaSelected: String(each === tab), tabIndex: each === tab ? 0 : -1 });
-        fill(content, draw()).ariaLabel = title;
+        fill(content, draw(this.latest ?? entity)).ariaLabel = title;
       });
       return Object.assign(tab, { role: 'tab' });
     });
@@ -59,12 +61,12 @@ export class Panel {
   }
 
   private tabsOf(entity: Entity): Tab[] {
-    const messages: Tab = ['Messages', () => this.messages(entity)];
-    const dead: Tab = ['Dead letters', () => new DeadLetters(entity, this.onChange).element];
+    const messages: Tab = ['Messages', (now) => this.messages(now)];
+    const dead: Tab = ['Dead letters', (now) => new DeadLetters(now, this.onChange).element];
     // Kept, so that a look at another tab loses no draft.
     const form = sendForm(entity, this.onChange);
     const send: Tab = ['Send', () => form];
-    const settings: Tab = ['Properties', () => properties(entity)];
+    const settings: Tab = ['Properties', properties];
     const tabs = { queue: [messages, dead, send], subscription: [messages, dead], topic: [send] };
     return [...tabs[entity.kind], settings];
   }

@@ -21,11 +21,11 @@ export function sendForm(entity: Entity, onChange: () => void): HTMLElement {
     h(
       'div',
       { className: 'columns' },
-      labelled('Content type', input('contentType', { value: 'application/json' })),
+      labelled('Content type', input('contentType', { placeholder: "the binding's, or JSON" })),
       labelled('Subject', input('subject')),
       labelled('Message id', input('messageId', { placeholder: 'a random one' })),
       labelled('Correlation id', input('correlationId')),
-      labelled('Session id', input('sessionId', { required: entity.requiresSession })),
+      labelled('Session id', input('sessionId', { placeholder: entity.requiresSession ? 'this queue needs one' : '' })),
     ),
     labelled(
       'Headers',

@@ -2,6 +2,9 @@ import type { Entity } from '../protocol.js';
 import { badges } from './counts.js';
 import { empty, fill, h, type Child } from './dom.js';
 
+const RULES_SHOWN = 3;
+const LONG_NAME = 24;
+
 export interface Filter {
   readonly text: string;
   readonly onlyDeadLetters: boolean;
@@ -78,9 +81,11 @@ export class Topology {
     this.nodes = new Map();
     this.names = new Map(entities.map(({ id, name }) => [id, name]));
     const group = (title: string, kind: Entity['kind']): Child => {
-      const rows = branches.filter(({ entity }) => entity.kind === kind).map((branch) => this.row(branch));
+      const members = branches.filter(({ entity }) => entity.kind === kind);
+      const rows = members.map((branch) => this.row(branch));
+      const width = members.some(({ entity }) => entity.name.length > LONG_NAME) ? 'wide' : '';
       const heading = h('h2', {}, title, h('span', { className: 'muted' }, ` ${rows.length}`));
-      return rows.length > 0 && h('section', {}, heading, h('ul', { className: `${kind}s` }, ...rows));
+      return rows.length > 0 && h('section', {}, heading, h('ul', { className: `${kind}s ${width}` }, ...rows));
     };
     const nothing = entities.length > 0 ? 'Nothing matches.' : 'This namespace has no queue and no topic yet.';
     fill(this.root, group('Topics', 'topic'), group('Queues', 'queue'), branches.length === 0 && empty(nothing));
@@ -105,7 +110,7 @@ export class Topology {
       'button',
       { type: 'button', className: `node ${kind}`, title: name, onclick: () => this.onChoose(id) },
       h('span', { className: 'unseen' }, isRetry ? `${name} ` : `${kind} `),
-      h('span', { className: 'name' }, isRetry ? 'retry queue' : name),
+      h('span', { className: 'name' }, ...breakable(isRetry ? 'retry queue' : name)),
       requiresSession && h('span', { className: 'tag' }, 'sessions'),
       status !== 'Active' && h('span', { className: 'tag warning' }, status),
       h('span', { className: 'counts' }),
@@ -123,11 +128,14 @@ export class Topology {
       this.focus();
     };
     const properties = { type: 'button', className: 'link', tabIndex: -1, title: name, onclick: follow } as const;
-    return h('li', { className: 'forward' }, h('button', properties, h('small', {}, `${label} `), name));
+    return h('li', { className: 'forward' }, h('button', properties, h('small', {}, `${label} `), ...breakable(name)));
   }
 }
 
-const RULES_SHOWN = 3;
+/** Names often differ only at their end, so they wrap and are never cut. */
+function breakable(name: string): Child[] {
+  return name.split(/(?<=[./_])/).flatMap((part) => [part, h('wbr')]);
+}
 
 function ruleLines({ rules }: Entity): HTMLElement[] {
   if (!rules) return [];
