@@ -4,6 +4,7 @@ import { type Duration, parseDuration } from '../units/duration.js';
 import { addMethod, type MethodRole } from './metadata.js';
 import { decorateBareParameters } from './parameter.decorators.js';
 
+/** The options of a handler that has an input. */
 export interface ChannelHandlerOptions<Schema extends StandardSchemaV1 = StandardSchemaV1> {
   /** The channel that the return value is sent to. */
   readonly output?: string;
@@ -13,6 +14,7 @@ export interface ChannelHandlerOptions<Schema extends StandardSchemaV1 = Standar
   readonly subject?: string;
 }
 
+/** The options of a handler that only sends. */
 export interface SourceHandlerOptions {
   readonly output: string;
   /** The interval between calls. Without it the method is called once, and should return an async iterable or an Observable. */

@@ -81,9 +81,12 @@ export class Invocation {
     const enhance = (options: typeof FILTERS_ONLY, work: Method): ((...args: unknown[]) => Promise<unknown>) => {
       const standIn = Object.create(type.prototype as object) as StandIn;
       standIn[WORK] = work;
-      const [key, values] = options.filters ? [] : [ROUTE_ARGS_METADATA, parameterValues];
+      // Nest 11 caches parameters by the method's name alone, and would run the pipes again on the way to the filters.
+      const [name, key, values] = options.filters
+        ? [`${method} filters`]
+        : [method, ROUTE_ARGS_METADATA, parameterValues];
       const scope = [contextId, wrapper.id] as const;
-      return enhancers.wrap(made, standIn, this.#callback, method, key, values, ...scope, options, SERVICE_BUS_CONTEXT);
+      return enhancers.wrap(made, standIn, this.#callback, name, key, values, ...scope, options, SERVICE_BUS_CONTEXT);
     };
     const run = enhance(WITHOUT_FILTERS, (...parameters) => {
       try {

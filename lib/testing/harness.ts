@@ -17,6 +17,7 @@ import { brokerPathOf, Brokers } from './brokers.js';
 import { asReceived, type HarnessDeadLetter, type HarnessMessage, readDeadLetter, readMessage } from './messages.js';
 import { Timekeeper } from './timekeeper.js';
 
+/** How to create a `ServiceBusHarness`. */
 export interface HarnessOptions<App extends INestApplicationContext = TestingModule> {
   /** For the embedded broker, such as `{ tier: 'Premium' }`. */
   readonly bus?: LocalServiceBusOptions;
@@ -26,16 +27,19 @@ export interface HarnessOptions<App extends INestApplicationContext = TestingMod
   readonly timeout?: Duration;
 }
 
+/** The options of `waitUntilIdle`. */
 export interface WaitOptions {
   /** In place of the harness's. */
   readonly timeout?: Duration;
 }
 
+/** The options of `advance`. */
 export interface AdvanceOptions extends WaitOptions {
   /** `false` lets time pass while handlers are still running, to test a long one (`true`). */
   readonly waitForHandlers?: boolean;
 }
 
+/** The options of the harness's `send`. */
 export interface HarnessSendOptions extends SendOptions {
   /** Which one, where the binding has several (the first). */
   readonly destination?: string;
@@ -53,6 +57,7 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
   readonly #timekeeper: Timekeeper;
   readonly #timeout: Duration;
   readonly #producers = new Map<string, Producer>();
+  #closing: Promise<void> | undefined;
 
   private constructor(
     readonly app: App,
@@ -186,8 +191,12 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
     this.#brokers.purge();
   }
 
-  /** Shuts the application down, and then its brokers. */
-  async close(): Promise<void> {
+  /** Shuts the application down, and then its brokers. Safe to repeat. */
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
     try {
       await this.app.close();
     } finally {

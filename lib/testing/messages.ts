@@ -20,6 +20,7 @@ export interface HarnessMessage<Payload = unknown> {
   readonly contentType: string | undefined;
 }
 
+/** A message in a dead-letter queue, and why it is there. */
 export interface HarnessDeadLetter<Payload = unknown> extends HarnessMessage<Payload> {
   /** The error's name, or the broker's own reason. */
   readonly reason: string | undefined;

@@ -5,6 +5,7 @@ import type { Duration } from '../units/duration.js';
 
 type Item<Payload> = Payload | Outbound<Payload>;
 
+/** One send, as a `RecordingChannel` keeps it. */
 export interface RecordedMessage<Payload> {
   readonly payload: Payload;
   readonly options: MessageOptions;

@@ -12,7 +12,7 @@ import { DeduplicateOrders } from './topology/customizers.js';
 const charge = vi.fn<Payments['charge']>();
 let harness: ServiceBusHarness;
 
-function place(id: string, region: Order['region']) {
+function place(id: string, region: Order['region']): Promise<void> {
   const lines = [{ product: 'mug', quantity: 2, unitCents: 850 }];
   return harness.app.get(Checkout).place({ id, customerId: 'c-17', region, lines });
 }

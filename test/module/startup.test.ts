@@ -234,7 +234,7 @@ describe('the order of modules', () => {
     ]);
   });
 
-  it('lets any module send from any of its hooks', async () => {
+  it('lets a module send from any of its hooks', async () => {
     const bus = await startBus();
     @Injectable()
     class Announcer {
@@ -250,7 +250,7 @@ describe('the order of modules', () => {
     })
     class AppModule {}
 
-    const { app } = await startStandalone(AppModule);
+    const app = await NestFactory.createApplicationContext(AppModule, { logger: false, abortOnError: false });
     const orders = app.get<Channel>(getChannelToken('orders'));
     await app.close();
     expect(bus.messages('orders').map(({ body }) => JSON.parse(String(body)))).toEqual(['init', 'destroy', 'shutdown']);
