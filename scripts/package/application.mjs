@@ -22,12 +22,16 @@ export const APPLICATIONS = {
 
 const BIN = 'node_modules/.bin/service-bus-binder';
 const TSC = 'node_modules/.bin/tsc';
-const INSTALL = ['npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=warn'];
+const INSTALL = ['npm', 'install', '--no-audit', '--no-fund', '--loglevel=warn'];
+/** As a variable, so that it also reaches the npm that builds a git dependency. */
+const FROM_CACHE = { env: { npm_config_prefer_offline: 'true' }, minutes: 10 };
 const LOOPBACK_ONLY = { NODE_OPTIONS: '--import ./dist/loopback-only.js' };
 const INVOICE = '{"order":"A-1","amount":120}\n';
 /** npm points out the `prepare` script, which git installs need, of a package that does not come from a registry. */
 const PREPARE_NOTICE =
   /^npm warn install-scripts 1 package .+\n.+ nestjs-service-bus-binder@\S+ \(prepare: [^;\n]+\)\n(npm warn install-scripts.*\n)+/m;
+/** These are about the caller's own npm settings. */
+const OWN_SETTINGS_NOTICE = /^npm warn Unknown (env|user|global) config .+/gm;
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 const own = manifestOf('.');
@@ -45,8 +49,11 @@ export async function checkApplication(name, source, folder) {
 }
 
 function install(folder, source) {
-  const output = run(folder, [...INSTALL, source], { minutes: 10 });
-  assert(!/npm warn/i.test(output.replace(PREPARE_NOTICE, '')), `The install is not quiet:\n${output}`);
+  const output = run(folder, [...INSTALL, source], FROM_CACHE);
+  assert(
+    !/npm warn/i.test(output.replace(PREPARE_NOTICE, '').replace(OWN_SETTINGS_NOTICE, '')),
+    `The install is not quiet:\n${output}`,
+  );
   for (const peer of Object.keys(own.peerDependenciesMeta)) {
     assert(!existsSync(join(folder, 'node_modules', peer)), `The optional peer ${peer} was installed.`);
   }
@@ -91,7 +98,7 @@ function runBin(folder, connectionString) {
 }
 
 function runTests(folder, { testTools, test, resolutions }) {
-  run(folder, [...INSTALL, '--save-dev', ...testTools], { minutes: 10 });
+  run(folder, [...INSTALL, '--save-dev', ...testTools], FROM_CACHE);
   const output = run(folder, test);
   assert(!/open handle|did not exit|close timed out|keeping the process running/i.test(output), output);
   passed(`passes its tests and leaves no open handle (${/Tests:? +(.+)/.exec(output)[1]})`);
