@@ -152,7 +152,9 @@ it('reads nothing while the tab is hidden', async () => {
 
 it('stops cleanly on Ctrl+C with no token in its log, and the page says so', async () => {
   const other = await runConsole();
-  onTestFinished(async () => void (await other.stop()));
+  onTestFinished(async () => {
+    await other.stop();
+  });
   await page.goto(other.url);
   await shows('#topology', 'no queue and no topic');
   const { code, errors } = await other.stop();
