@@ -41,7 +41,11 @@ export async function run(plan: Plan): Promise<Evidence> {
   const acknowledged: number[] = [];
   const inputs: number[] = [];
   const heap: number[] = [];
-  bus.observe((message) => void (message.entity === 'jobs' && inputs.push(idOf(message))));
+  let isSent = false;
+  let hasCrashed = false;
+  bus.observe((message) => {
+    if (message.entity === 'jobs') inputs.push(idOf(message));
+  });
 
   const waiting = (): number => bus.counts('jobs').active + bus.counts('jobs').locked;
 
@@ -55,8 +59,9 @@ export async function run(plan: Plan): Promise<Evidence> {
   }
 
   async function startConsumer(place: number): Promise<void> {
-    consumers[place] = new Child(new URL('consumer.js', import.meta.url));
-    await consumers[place].call('start', { connectionString, sessions, seed, journalPath, verbose });
+    const consumer = (consumers[place] = new Child<ConsumerMethods>(new URL('consumer.js', import.meta.url)));
+    void consumer.exited.then((end) => (hasCrashed ||= typeof end === 'number'));
+    await consumer.call('start', { connectionString, sessions, seed, journalPath, verbose });
   }
 
   async function stopConsumer(place: number, signal: NodeJS.Signals): Promise<void> {
@@ -66,6 +71,7 @@ export async function run(plan: Plan): Promise<Evidence> {
 
   async function until(isReached: () => boolean): Promise<void> {
     for (let least = Infinity, since = 0; !isReached(); await sleep(5)) {
+      if (hasCrashed) throw new Error('A consumer ended by itself.');
       if (waiting() < least) [least, since] = [waiting(), performance.now()];
       if (performance.now() - since > PATIENCE) throw new Error(`Stalled: ${JSON.stringify(bus.counts('jobs'))}`);
     }
@@ -83,7 +89,6 @@ export async function run(plan: Plan): Promise<Evidence> {
     await startConsumer(place);
   }
 
-  let isSent = false;
   try {
     await Promise.all(times(3, startConsumer));
     const size = Math.ceil(messages / rounds);

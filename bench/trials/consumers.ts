@@ -5,7 +5,7 @@ import { Injectable, type Provider, Scope } from '@nestjs/common';
 import { BindingsService, ChannelHandler, type ConsumerOptions } from 'nestjs-service-bus-binder';
 import { startApplication } from '../support/application.js';
 import { Order } from '../support/orders.js';
-import { inParallel, times } from '../support/tools.js';
+import { inParallel } from '../support/tools.js';
 
 /** No handler here comes near a lock's end, so an expert turns renewal off. The SDK parses the JSON, once. */
 const TUNED = { maxAutoLockRenewalDurationInMs: 0, skipConvertingDate: true };
@@ -19,7 +19,7 @@ export interface Job {
   readonly slots: number;
   /** Whether the payload is sent on to `OUTPUT` before its message is completed. */
   readonly hasOutput: boolean;
-  readonly handle: (payload: unknown) => Promise<void> | undefined;
+  readonly handle: (payload: unknown) => unknown;
 }
 
 export interface Running {
@@ -175,7 +175,7 @@ export function sessionLoop(batch: number, pipelined: boolean): Consumer {
           .catch(side.failed);
       }
     };
-    times(slots, () => slot().catch(side.failed));
+    inParallel(slots, slots, slot).catch(side.failed);
     return side;
   };
 }

@@ -75,7 +75,7 @@ export function idleLatency(consumer: Consumer): Trial {
     const connectionString = await freshBroker(0);
     await broker.call('fill', ['orders']);
     let arrived = (_time: number): void => {};
-    const running = await consumer({ ...PLAIN_JOB, connectionString, handle: () => void arrived(performance.now()) });
+    const running = await consumer({ ...PLAIN_JOB, connectionString, handle: () => arrived(performance.now()) });
     const client = new ServiceBusClient(connectionString);
     const sender = client.createSender('orders');
     const message = { body: orderOf(1024), contentType: 'application/json' };
@@ -102,7 +102,7 @@ export function draining(backlog: number, bytes: number): Trial {
     const count = Math.ceil(backlog * scale);
     await broker.call('fill', ['orders'], count, bytes);
     const sample = await timeAndMemory(count, async (step) => {
-      const running = await binder()({ ...PLAIN_JOB, connectionString, handle: () => void step() });
+      const running = await binder()({ ...PLAIN_JOB, connectionString, handle: step });
       while (running.completed() < count) await sleep(POLL);
       await running.stop();
     });
