@@ -63,6 +63,15 @@ describe('plan and apply', () => {
     expect(await configured.administrationClient().queueExists('jobs')).toBe(false);
   });
 
+  test('a key that may only listen can peek, and plan says in one line what it lacks', async () => {
+    const bus = await connectedBus();
+    const config = fileWith({ bindings: { jobs: { entityType: 'queue' }, orders: { entityType: 'topic' } } });
+    await cli('apply', '-c', config);
+    const listen = ['--connection-string', bus.connectionStringFor(['Listen'])];
+    expect(await cli('peek', 'jobs', ...listen)).toEqual({ code: 0, stdout: 'jobs: 0 messages shown.\n', stderr: '' });
+    expect((await cli('plan', '-c', config, ...listen)).stderr).toMatch(/^error: .*Manage right.*Data Owner\.\n$/);
+  });
+
   test('--binder keeps to one namespace', async () => {
     const [main, other] = [await connectedBus(), await startBus()];
     const config = fileWith({
@@ -233,6 +242,7 @@ describe('send and peek', () => {
     for (const target of [
       ['in', ...config],
       ['orders/billing', ...config],
+      ['orders/billing'],
       ['orders/Subscriptions/billing'],
       ['orders', '--group', 'billing'],
     ]) {
@@ -241,6 +251,7 @@ describe('send and peek', () => {
     }
     expect((await cli('peek', 'in', ...config)).stdout).toContain('body: (not UTF-8: 2 bytes');
     expect(await cli('peek', 'orders', ...config)).toMatchObject(refusal('--group'));
+    expect(await cli('dlq', 'list', 'orders')).toMatchObject(refusal('--group'));
     expect(await cli('peek', 'all', ...config)).toMatchObject(refusal('--group'));
   });
 

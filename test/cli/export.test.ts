@@ -61,7 +61,7 @@ test('Terraform replaces an edited rule by adding the new one first', async () =
 });
 
 test('different paths never share an identifier', () => {
-  const part = fc.string({ unit: fc.constantFrom(...'a1._/-'), minLength: 1, maxLength: 3 });
+  const part = fc.string({ unit: fc.constantFrom('a', '1', '.', '_', '/', '-'), minLength: 1, maxLength: 3 });
   const paths = fc.uniqueArray(fc.tuple(part, part), { selector: (path) => path.join(' '), minLength: 30 });
   fc.assert(fc.property(paths, (all) => new Set(all.map((path) => identifier(path, /[^a-z\d]/g))).size === all.length));
 });

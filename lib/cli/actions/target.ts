@@ -1,7 +1,6 @@
 import { resolveConfig } from '../../config/resolve.js';
 import type { ResolvedBinding } from '../../config/resolved.js';
 import { printable } from '../../config/spelling.js';
-import { Inlet } from '../../consumer/inlet.js';
 import { canonicalName, nameFault } from '../../entities/names.js';
 import { ServiceBusBinderError } from '../../errors/errors.js';
 import { bindingSite, entitySite, type Site } from '../../operations/site.js';
@@ -9,6 +8,7 @@ import { Producer } from '../../producer/producer.js';
 import { sendingBinding, unknownChannel } from '../../runtime/blueprint.js';
 import { retryQueueName } from '../../topology/retry-queue.js';
 import { type DeclaredEntity, keyOf, pathOf } from '../../topology/topology.js';
+import { isReadable, isTopic } from './look-up.js';
 import type { Workspace } from './workspace.js';
 
 /** What to send to, or to look into. */
@@ -37,21 +37,21 @@ export async function siteOf(workspace: Workspace, target: Target): Promise<Site
     if (site.sources.some(({ isPrivate }) => isPrivate)) throw needsGroup(target.name);
     return site;
   }
-  const { binder, name, topic, declared } = placeOf(workspace, target);
+  const written = placeOf(workspace, target);
+  const isOpen = !written.declared && written.topic === undefined && !target.entity;
+  const { binder, name, topic, declared } = isOpen ? await lookUp(workspace, written) : written;
   if (declared?.kind === 'topic') throw needsGroup(name);
-  const connection = runtime.namespaces.connectionOf(binder);
   const address = topic === undefined ? { entity: name } : { entity: topic, subscription: name };
   let retryQueue = topic === undefined ? undefined : retryQueueName(topic, name);
   if (retryQueue !== undefined) {
     // Where no consumer is declared, only the namespace can say whether the group has a retry queue.
     const key = keyOf(binder, { name: retryQueue });
-    const [source] = entitySite(connection, { entity: retryQueue }, log).sources;
     const isThere = declared?.ownsRules
       ? topology.entities.some((entity) => keyOf(entity.binder, entity) === key)
-      : source && !(await new Inlet(connection, source).probe());
+      : await isReadable(workspace, binder, { entity: retryQueue });
     if (!isThere) retryQueue = undefined;
   }
-  const site = entitySite(connection, { ...address, retryQueue }, log);
+  const site = entitySite(runtime.namespaces.connectionOf(binder), { ...address, retryQueue }, log);
   const binding = workspace.config.bindings.get(declared?.bindings[0] ?? '');
   if (!binding) return site;
   const { contentType, consumer } = binding;
@@ -105,6 +105,18 @@ function placeOf(workspace: Workspace, target: Target): Place {
     throw new ServiceBusBinderError('UNKNOWN_CHANNEL', `${message} For an entity of that full name, add --entity.`);
   }
   return { binder, ...(declared ? { name: declared.name, topic: declared.topic } : address), declared };
+}
+
+/** What a bare name is in the namespace. A topic would pass for an empty queue. */
+async function lookUp(workspace: Workspace, place: Place): Promise<Place> {
+  const { binder, name } = place;
+  if (await isTopic(workspace, binder, name)) throw needsGroup(name);
+  const [, topic, subscription] = /^(.+)\/([^/]+)$/.exec(name) ?? [];
+  if (topic === undefined || subscription === undefined) return place;
+  const isSubscription =
+    !(await isReadable(workspace, binder, { entity: name })) &&
+    (await isReadable(workspace, binder, { entity: topic, subscription }));
+  return isSubscription ? { ...place, name: subscription, topic } : place;
 }
 
 /** A binding with nothing but the module's defaults. */

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type EntityProperty, propertiesOf, type PropertyName, PROPERTIES } from '../../entities/properties.js';
+import { type EntityProperty, propertiesOf, type PropertyName } from '../../entities/properties.js';
 import { ConfigurationError, ServiceBusBinderError } from '../../errors/errors.js';
 import { describeDifference } from '../../topology/describe.js';
 import { addExamples, addNamespaceOptions } from '../options.js';
@@ -40,7 +40,7 @@ export function registerCreate(program: Command): void {
       .requiredOption('-n, --name <name>', 'its full name')
       .option('--json', 'print JSON')
       .optionsGroup('Properties:');
-    for (const property of propertiesOf(kind)) command.addOption(optionFor(property));
+    for (const option of propertiesOf(kind).flatMap(optionsFor)) command.addOption(option);
     addNamespaceOptions(command)
       .option('--namespace-name <name>', 'the same as --namespace')
       .option('--subscription <id>', 'the same as --subscription-id')
@@ -56,14 +56,18 @@ function flagOf(property: string): string {
   return `--${property.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 }
 
-function optionFor({ name, type, description }: EntityProperty): Option {
-  const names = [AZURE_CLI_NAMES[name], flagOf(name)].filter(Boolean).join(', ');
-  return new Option(`${names} ${PLACEHOLDERS[type] ?? `<${type}>`}`, description);
+function optionsFor({ name, type, description }: EntityProperty): Option[] {
+  const [alias, value] = [AZURE_CLI_NAMES[name], PLACEHOLDERS[type] ?? `<${type}>`];
+  const own = new Option(`${flagOf(name)} ${value}`, alias ? `${description} Also ${alias}.` : description);
+  return alias ? [own, new Option(`${alias} ${value}`).conflicts(name).hideHelp()] : [own];
 }
 
 function run(kind: Kind, flags: CreateFlags): Promise<void> {
   const { name, binder, namespaceName, subscription, json } = flags;
-  const properties = Object.fromEntries(Object.entries(flags).filter(([key]) => key in PROPERTIES));
+  const given = new Map(Object.entries(flags).map(([key, value]) => [flagOf(key), value]));
+  const properties = Object.fromEntries(
+    propertiesOf(kind).map(({ name: key }) => [key, flags[key] ?? given.get(AZURE_CLI_NAMES[key] ?? '')]),
+  );
   return withWorkspace({ namespace: namespaceName, subscriptionId: subscription, ...flags }, async (workspace) => {
     const { createEntity } = await import('../actions/create.js');
     const { created, differences } = await createEntity(workspace, { kind, name, properties }).catch(blameFlags);

@@ -10,9 +10,9 @@ const MOST_BODY_BYTES_SHOWN = 2_000;
 type Shown = BrowsedMessage & Partial<DeadLetter>;
 
 /** For programs: the whole body, as text where it is UTF-8. Parsing it here would round large integers. */
-function toJson({ payload: _, body, ...fields }: Shown): object {
+function toJson({ body, ...fields }: Shown): object {
   const bodyEncoding = isUtf8(body) ? 'utf8' : 'base64';
-  return { ...fields, bodyEncoding, body: body.toString(bodyEncoding) };
+  return { ...fields, payload: undefined, bodyEncoding, body: body.toString(bodyEncoding) };
 }
 
 function printMessage(message: Shown): void {

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import type { Target } from '../actions/target.js';
 import { addExamples, addNamespaceOptions, addTargetOptions, wholeNumber } from '../options.js';
 import { counted, print } from '../terminal.js';
@@ -12,7 +12,7 @@ export function registerPeek(program: Command): void {
     .summary('show messages without consuming them')
     .description('Shows the messages of a queue or a subscription, oldest first. It locks nothing.')
     .option('--max <count>', 'the most to show', wholeNumber(1), MESSAGES_SHOWN)
-    .option('--from <sequence-number>', 'where to start')
+    .option('--from <sequence-number>', 'where to start', digits)
     .option('--json', 'print a line of JSON for each message')
     .action((name: string, flags: PeekFlags) =>
       withWorkspace(flags, async (workspace) => {
@@ -26,4 +26,10 @@ export function registerPeek(program: Command): void {
       }),
     );
   addExamples(addNamespaceOptions(command), 'peek jobs', 'peek orders --group billing --max 100 --json');
+}
+
+/** Stays text, since a sequence number may be beyond 2^53. */
+function digits(text: string): string {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Write a sequence number, as it stands after "#".');
+  return text;
 }

@@ -57,7 +57,7 @@ function resource(symbol: string, type: string, body: readonly string[], operato
 
 function members(record: object): string[] {
   return definedEntries(record).flatMap(([name, value]) => {
-    const key = /^[a-z_]\w*$/i.test(name) && !/^(true|false|null|for|if|resource)$/.test(name) ? name : quote(name);
+    const key = /^[a-z_]\w*$/i.test(name) && !/^(true|false|null)$/.test(name) ? name : quote(name);
     if (typeof value === 'string') return `${key}: ${quote(value)}`;
     if (typeof value !== 'object') return `${key}: ${JSON.stringify(value)}`;
     const inner = members(value ?? {});
