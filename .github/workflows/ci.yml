@@ -37,7 +37,7 @@ jobs:
           node-version: 24
           cache: npm
       - run: npm ci
-      - run: npm update --no-save @azure/service-bus
+      - run: npm update --no-save @azure/service-bus @azure/core-amqp @azure/core-rest-pipeline
       - run: npm test
 
   package:
