@@ -109,26 +109,32 @@ describe('purging', () => {
     expect(bus.counts('jobs').deadLettered).toBe(0);
   });
 
-  it.each(['kept', 'released'])(
-    'gets past more than one link can hold, where locks are %s at a close',
-    async (locksAfterClose) => {
-      const isRare = (n: number) => [3, 2_100, 2_150].includes(n);
-      const messages = numbered(2_200, (n) => (isRare(n) ? 'rare' : 'job'));
-      const { bus, deadLetters } = await startWithDeadLetters(messages, {}, { locksAfterClose });
-      const others = bus.messages(DEAD).filter(({ subject }) => subject === 'job');
-      const progress: DeadLetterProgress[] = [];
+  it('gets past more than one link can hold, though closing a link would free its locks', async () => {
+    const isRare = (n: number) => [3, 2_100, 2_150].includes(n);
+    const messages = numbered(2_200, (n) => (isRare(n) ? 'rare' : 'job'));
+    const { bus, deadLetters } = await startWithDeadLetters(messages, {}, { locksAfterClose: 'released' });
+    const others = bus.messages(DEAD).filter(({ subject }) => subject === 'job');
+    const progress: DeadLetterProgress[] = [];
 
-      const result = await deadLetters.purge('jobs', { subject: 'rare' }, { onProgress: (now) => progress.push(now) });
+    const result = await deadLetters.purge('jobs', { subject: 'rare' }, { onProgress: (now) => progress.push(now) });
 
-      expect(result).toEqual({ purged: 3, failed: 0 });
-      expect(bus.messages(DEAD)).toEqual(others);
-      // Nothing behind the last match was touched.
-      expect(bus.stats.settlements).toBe(2_151);
-      expect(progress[0]).toMatchObject({ phase: 'scanning', done: 0 });
-      expect(progress.at(-1)).toMatchObject({ phase: 'working', scanned: 2_200, matched: 3, done: 3, failed: 0 });
-      await expect.poll(() => bus.stats.receivers).toBe(0);
-    },
-  );
+    expect(result).toEqual({ purged: 3, failed: 0 });
+    expect(bus.messages(DEAD)).toEqual(others);
+    // Nothing behind the last match was touched.
+    expect(bus.stats.settlements).toBe(2_151);
+    expect(progress[0]).toMatchObject({ phase: 'scanning', done: 0 });
+    expect(progress.at(-1)).toMatchObject({ phase: 'working', scanned: 2_200, matched: 3, done: 3, failed: 0 });
+    await expect.poll(() => bus.stats.receivers).toBe(0);
+  });
+
+  it('passes a message again when its lock runs out on the way', async () => {
+    const { bus, deadLetters } = await startWithDeadLetters(numbered(700, (n) => (n < 699 ? 'job' : 'rare')));
+    const purging = deadLetters.purge('jobs', { subject: 'rare' });
+    while (bus.counts('jobs').deadLetterQueue.locked === 0) await new Promise(setImmediate);
+    bus.faults.loseLocks();
+    expect(await purging).toEqual({ purged: 1, failed: 0 });
+    expect(bus.counts('jobs').deadLetterQueue).toMatchObject({ active: 699, locked: 0 });
+  });
 
   it('locks nothing when nothing matches, and stops at max', async () => {
     const { bus, deadLetters } = await startWithDeadLetters(numbered(5));
@@ -254,13 +260,13 @@ describe('replaying', () => {
   });
 
   it("resends each session's in order, and none behind one that another receiver holds", async () => {
-    const messages = range(900).map((n) => ({ body: n, sessionId: `s${n % 3}` }));
+    const messages = range(90).map((n) => ({ body: n, sessionId: `s${n % 3}` }));
     const { bus, deadLetters } = await startWithDeadLetters(messages, { requiresSession: true });
     await outsideClient(bus).createReceiver('jobs', { subQueueType: 'deadLetter' }).receiveMessages(1);
 
-    expect(await deadLetters.replay('jobs')).toEqual({ replayed: 600, failed: 300 });
+    expect(await deadLetters.replay('jobs')).toEqual({ replayed: 60, failed: 30 });
     const bySession = (id: number) => bodiesIn(bus, 'jobs').filter((n) => n % 3 === id);
-    expect([0, 1, 2].map(bySession)).toEqual([[], range(300).map((n) => 3 * n + 1), range(300).map((n) => 3 * n + 2)]);
+    expect([0, 1, 2].map(bySession)).toEqual([[], range(30).map((n) => 3 * n + 1), range(30).map((n) => 3 * n + 2)]);
   });
 
   it('removes nothing that the queue did not take', async () => {

@@ -1,11 +1,13 @@
 import type { ServiceBusReceivedMessage, ServiceBusReceiver } from '@azure/service-bus';
 import { Delivery, type Link } from '../../consumer/delivery.js';
 import type { Inlet } from '../../consumer/inlet.js';
-import type { Lease, LockKeeper } from '../../consumer/locks.js';
+import { Lease, type LockKeeper } from '../../consumer/locks.js';
 import { pump } from '../../consumer/pump.js';
 
 /** Just short of the 2,048 unsettled deliveries at which the SDK's link stalls. */
 export const LARGEST_QUOTA = 2_000;
+
+const UNKEPT = new Lease({ renewLock: () => Promise.resolve(), lockLost: ignore }, 0);
 
 export interface GripOwner {
   readonly locks: LockKeeper;
@@ -50,13 +52,16 @@ export class Grip implements Link {
     return this.#arrivals < this.#granted;
   }
 
-  /** Holds a message's lock, and nothing else of it. */
+  /**
+   * Holds a message's lock, and nothing else of it. The lock is not renewed: a renewal costs a request, which is more
+   * than taking the message again if it comes back.
+   */
   holdLockOf(message: ServiceBusReceivedMessage, returnCredit: () => void = ignore): Delivery {
-    const { lockToken, lockedUntilUtc, enqueuedTimeUtc } = message;
+    const { lockToken, lockedUntilUtc } = message;
     const delivery = Reflect.get(message, 'delivery') as { tag: Buffer };
     // The tag is a view of the bytes that were read from the socket, and would keep the bodies among them alive.
     delivery.tag = Buffer.from(delivery.tag);
-    const stub = { lockToken, lockedUntilUtc, enqueuedTimeUtc, delivery };
+    const stub = { lockToken, lockedUntilUtc, delivery };
     this.#spend(returnCredit);
     return new Delivery(stub as unknown as ServiceBusReceivedMessage, this, ignore);
   }
@@ -77,6 +82,7 @@ export class Grip implements Link {
 
   leaseFor(delivery: Delivery): Lease {
     this.held.add(delivery);
+    if (delivery.returnCredit === ignore) return UNKEPT;
     return this.owner.locks.keep(delivery, delivery.message.lockedUntilUtc, delivery.message.enqueuedTimeUtc);
   }
 

@@ -20,6 +20,7 @@ const MOST_BYTES_IN_WINDOW = 32 * 2 ** 20;
 const TICK = 100;
 const QUIET_TICKS = 30;
 const LONGEST_STANDSTILL = 60_000;
+const MOST_LAPS = 2;
 const LONGEST_HAND_BACK = 10_000;
 
 /** What is done with a dead letter before it is removed. */
@@ -60,7 +61,10 @@ export class Sweep implements GripOwner {
   readonly #fatal = new AbortController();
   readonly #giveUp = new AbortController();
   #stop = this.#fatal.signal;
-  #distinctArrivals = 0;
+  /** How many more messages there are up to the last target, as far as that is known. */
+  #expected: number;
+  /** How many passed messages have come back since the last target. */
+  #returns = 0;
   #advancedAt = 0;
   #quietTicks = 0;
   #isTaking = true;
@@ -68,12 +72,13 @@ export class Sweep implements GripOwner {
   #wake = new AbortController();
 
   constructor(
-    site: Site,
+    private readonly site: Site,
     private readonly inlet: Inlet,
     private readonly targets: Targets,
     private readonly treatment: Treatment,
     private readonly observer: SweepObserver,
   ) {
+    this.#expected = targets.depth;
     this.locks = new LockKeeper(site.clock);
     this.#settler = new Settler(this.locks, new UncountedTally(site.name, site.log, site.clock), this.#giveUp.signal);
   }
@@ -100,11 +105,11 @@ export class Sweep implements GripOwner {
     const number = String(message.sequenceNumber);
     this.#quietTicks = 0;
     this.#trouble = undefined;
-    if (!this.#passed.has(number)) {
-      this.#distinctArrivals++;
-      this.#advancedAt = systemClock.now();
-    }
+    this.#advancedAt = systemClock.now();
+    this.#expected--;
+    if (this.#passed.has(number)) this.#noteReturn();
     const turn = this.#isTaking && !this.#stop.aborted ? this.targets.claim(number) : undefined;
+    if (turn) this.#returns = 0;
     if (turn) this.#working.track(this.#treat(new Delivery(message, grip, returnCredit), grip, turn === 'early'));
     else this.#pass(number, grip.holdLockOf(message, returnCredit));
     if (this.targets.size === 0) grip.freeze();
@@ -123,7 +128,7 @@ export class Sweep implements GripOwner {
     while (this.targets.size > 0 && !this.#stop.aborted) {
       const grip = this.#grips.at(-1);
       const stoodStillFor = systemClock.now() - this.#advancedAt;
-      if (stoodStillFor > LONGEST_STANDSTILL) throw this.#trouble ? cannotRead(this.inlet, this.#trouble) : overtaken();
+      if (this.#trouble && stoodStillFor > LONGEST_STANDSTILL) throw cannotRead(this.inlet, this.#trouble);
       if (!grip || grip.isFull) {
         // First, so that messages keep their order.
         await grip?.stopIntake();
@@ -141,13 +146,18 @@ export class Sweep implements GripOwner {
   }
 
   #openGrip(): void {
-    const { depth, largestBody } = this.targets;
+    const { largestBody } = this.targets;
     // No further than the last match, so that nothing behind it is locked.
-    const expected = depth - this.#distinctArrivals;
-    const quota = expected > 0 ? Math.min(expected, LARGEST_QUOTA) : LARGEST_QUOTA;
+    const quota = this.#expected > 0 ? Math.min(this.#expected, LARGEST_QUOTA) : LARGEST_QUOTA;
     const window = Math.min(this.treatment.window ?? Infinity, WIDEST_WINDOW, MOST_BYTES_IN_WINDOW / largestBody);
     this.#quietTicks = 0;
     this.#grips.push(new Grip(this.inlet, quota, Math.ceil(window), this));
+  }
+
+  /** A passed message's lock has run out, and others are likely to follow. */
+  #noteReturn(): void {
+    this.#expected = 0;
+    if (++this.#returns > MOST_LAPS * this.#passed.size + LARGEST_QUOTA) this.#fatal.abort(overtaken());
   }
 
   #pass(number: string, stub: Delivery): void {
@@ -195,8 +205,9 @@ export class Sweep implements GripOwner {
     this.#grips.at(-1)?.freeze();
     await this.#working.none();
     await this.#grips.at(-1)?.stopIntake();
+    const isLocked = ({ message }: Delivery): boolean => Number(message.lockedUntilUtc) > this.site.clock.now();
     for (const grip of this.#grips) {
-      const held = this.#giveUp.signal.aborted ? [] : [...grip.held].filter(({ lease }) => !lease.lost);
+      const held = this.#giveUp.signal.aborted ? [] : [...grip.held].filter(isLocked);
       const handedBack = Promise.all(held.map((delivery) => this.#settler.settle(delivery, 'abandon')));
       // With the broker out of reach, the locks are left to expire.
       if (!(await endsWithin(LONGEST_HAND_BACK, handedBack))) this.#giveUp.abort();
@@ -221,7 +232,7 @@ function notRemoved(): Error {
 }
 
 function overtaken(): Error {
-  const fault = 'The locks on the dead letters before those that match expire faster than they can be renewed.';
+  const fault = 'The locks on the dead letters before one that matches expire before it can be reached.';
   return new ServiceBusBinderError(
     'LOCK_LOST',
     `${fault} Raise lockDuration, or replay or purge the older ones first.`,
