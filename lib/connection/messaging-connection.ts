@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { ServiceBusClient } from '@azure/service-bus';
 import { ServiceBusBinderError, toError } from '../errors/errors.js';
 import type { Log } from '../telemetry/log.js';
@@ -6,6 +7,7 @@ import { systemClock } from '../time/clock.js';
 import { endsWithin, Outstanding } from '../time/waiting.js';
 import { formatDuration } from '../units/duration.js';
 import { kindOf, sdkError } from './messaging-errors.js';
+import { onConnectionLost, seal, sever } from './messaging-internals.js';
 
 /** Someone with open links, who must hear when they are gone. */
 export interface ConnectionWatcher {
@@ -22,17 +24,20 @@ interface PendingCall {
 /** Time is counted in ticks, so that a blocked event loop does not pass for a silent broker. */
 const TICKS_PER_TIMEOUT = 5;
 const LONGEST_CLOSE = 2_000;
+/** Less than the minute after which the SDK raises an unhandled rejection for a subscription that it cannot end. */
+const LONGEST_UNSUBSCRIBE = 45_000;
 
 /**
  * The AMQP client of one namespace. The SDK takes two minutes to notice a half-open connection and lets calls hang on
- * a cut one, so this gives every call a deadline, and replaces the client when the broker has gone silent.
+ * a cut one, so this gives every call a deadline, and replaces the client when it is cut off or the broker is silent.
  */
 export class MessagingConnection {
   #client: ServiceBusClient | undefined;
+  #clientEnd = new AbortController();
   readonly #calls = new Set<PendingCall>();
   readonly #watchers = new Set<ConnectionWatcher>();
   readonly #closing = new Outstanding();
-  readonly #longPolls = new Outstanding();
+  #longPolls = 0;
   readonly #log: ThrottledLog;
   #ticker: NodeJS.Timeout | undefined;
   #tick = 0;
@@ -52,7 +57,15 @@ export class MessagingConnection {
   get client(): ServiceBusClient {
     if (this.#closed) throw shuttingDown();
     this.#ticker ??= setInterval(() => this.#onTick(), this.silenceTimeout / TICKS_PER_TIMEOUT).unref();
-    return (this.#client ??= this.createClient());
+    return (this.#client ??= this.#open());
+  }
+
+  /**
+   * Fires when the present client is replaced or closed. Given to what opens a link, it ends the wait for a token and
+   * that wait's timer. Not for peeks: the SDK would leave a listener on it for each.
+   */
+  get clientEnd(): AbortSignal {
+    return this.#clientEnd.signal;
   }
 
   get pendingCalls(): number {
@@ -90,22 +103,23 @@ export class MessagingConnection {
     });
   }
 
-  /** Notes a request that the broker may hold until the client's own timeout. */
-  longPoll<T>(request: Promise<T>): Promise<T> {
-    this.#longPolls.track(request.catch(() => {}));
-    return request;
+  /** Runs a request that the broker may hold until the client's own timeout. */
+  async longPoll<T>(request: (client: ServiceBusClient) => Promise<T>): Promise<T> {
+    const { client } = this;
+    this.#longPolls++;
+    try {
+      const answer = await request(client);
+      if (client !== this.#client) throw new Error('The connection was replaced.');
+      return answer;
+    } finally {
+      this.#longPolls--;
+    }
   }
 
   /** Notes a sign of life. */
   heard(): void {
     this.#heardAtTick = this.#tick;
     this.#askedAtTick = undefined;
-  }
-
-  /** Fails the pending calls, so that they are made again: the connection that they left on was cut. */
-  interrupt(reason: Error = new Error('The connection was cut before the broker answered.')): void {
-    for (const call of this.#calls) call.reject(reason);
-    this.#calls.clear();
   }
 
   /** Returns a function that ends the watch. */
@@ -127,20 +141,41 @@ export class MessagingConnection {
     return closed;
   }
 
+  /** Ends a `subscribe()`, as `dispose` does. */
+  unsubscribe(path: string, subscription: { close(): Promise<void> }): Promise<void> {
+    const client = this.#client;
+    const ended = subscription.close();
+    const giveUp = (): void => this.#replace(client, this.#silence());
+    const timer = setTimeout(giveUp, LONGEST_UNSUBSCRIBE).unref();
+    return this.dispose(`the subscription to ${path}`, { close: () => ended.finally(() => clearTimeout(timer)) });
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#ticker);
     await this.#closing.none();
-    const discard = (): void => this.#discardClient(shuttingDown());
-    // A long poll cannot be aborted, and closing its client leaves a timer that holds the process for a minute.
-    if (this.#longPolls.count > 0) return void this.#longPolls.none().then(discard);
-    discard();
+    const client = this.#client;
+    if (!client) return;
+    const hasLongPolls = this.#longPolls > 0;
+    this.#retire(client, shuttingDown());
+    // A long poll cannot be withdrawn, and after an orderly close its timer would hold the process for a minute.
+    if (!hasLongPolls) await this.dispose('the connection', client);
+    this.#discard(client);
     await this.#closing.none();
+  }
+
+  #open(): ServiceBusClient {
+    const client = this.createClient();
+    setMaxListeners(0, this.#clientEnd.signal);
+    onConnectionLost(client, (cause) => {
+      this.#replace(client, new Error(`The connection to ${this.host} was lost${cause ? `: ${cause}` : '.'}`));
+    });
+    return client;
   }
 
   #onTick(): void {
     const overdue = ++this.#tick - TICKS_PER_TIMEOUT;
-    if (this.#askedAtTick !== undefined && this.#askedAtTick < overdue) return this.#replace();
+    if (this.#askedAtTick !== undefined && this.#askedAtTick < overdue) return this.#replaceSilentClient();
     for (const call of this.#calls) {
       if (call.startedAtTick >= overdue) break;
       this.#calls.delete(call);
@@ -157,18 +192,34 @@ export class MessagingConnection {
     next.probe();
   }
 
-  #replace(): void {
+  #replaceSilentClient(): void {
     const reason = this.#silence();
     this.#log.say('warn', 'silence', `${reason.message} Opening a new connection.`);
     this.heard();
-    this.#discardClient(reason);
+    this.#replace(this.#client, reason);
+  }
+
+  #replace(client: ServiceBusClient | undefined, reason: Error): void {
+    if (!client || client !== this.#client) return;
+    this.heard();
+    this.#retire(client, reason);
+    this.#discard(client);
     for (const watcher of this.#watchers) watcher.replaced(reason);
   }
 
-  #discardClient(reason: Error): void {
-    if (this.#client) void this.dispose('the connection', this.#client);
+  #discard(client: ServiceBusClient): void {
+    sever(client);
+    // For the timers of its links.
+    void this.dispose('the connection', client);
+  }
+
+  #retire(client: ServiceBusClient, reason: Error): void {
     this.#client = undefined;
-    this.interrupt(reason);
+    seal(client);
+    this.#clientEnd.abort();
+    this.#clientEnd = new AbortController();
+    for (const call of this.#calls) call.reject(reason);
+    this.#calls.clear();
   }
 
   #silence(): Error {

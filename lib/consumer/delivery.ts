@@ -28,9 +28,10 @@ export class Delivery implements Lockable {
   readonly lease: Lease;
   /** The span of its last attempt. */
   trace: Context | undefined;
-  /** A settlement was tried on the link. The SDK refuses a second there, even after "busy". */
+  /** Its link has failed, or a settlement was tried there: the SDK refuses a second, even after "busy". */
   isOffLink = false;
   #isReleased = false;
+  readonly #clientEnd: AbortSignal;
 
   constructor(
     readonly message: ServiceBusReceivedMessage,
@@ -38,15 +39,17 @@ export class Delivery implements Lockable {
     /** Ends the SDK's `processMessage`, upon which it asks for one more message. */
     readonly returnCredit: () => void,
   ) {
+    this.#clientEnd = link.inlet.connection.clientEnd;
     this.lease = link.leaseFor(this);
   }
 
   /** The receiver and the message to make a request with. */
   address(): [ServiceBusReceiver, ServiceBusReceivedMessage] {
     const { receiver, session, inlet } = this.link;
-    if (!this.isOffLink && (session || !receiver.isClosed)) return [receiver, this.message];
+    const hasLink = !this.#clientEnd.aborted && !receiver.isClosed;
+    if (!this.isOffLink && (session || hasLink)) return [receiver, this.message];
     // With no link to its delivery, the SDK names the message by its lock token, as it does a deferred one.
-    const byToken = { ...this.message, delivery: {} };
+    const byToken = { ...this.message, delivery: {}, sessionId: session?.sessionId };
     return [session ?? inlet.control(), byToken];
   }
 

@@ -1,4 +1,9 @@
-import type { ServiceBusReceivedMessage, ServiceBusReceiver, ServiceBusSessionReceiver } from '@azure/service-bus';
+import {
+  isServiceBusError,
+  type ServiceBusReceivedMessage,
+  type ServiceBusReceiver,
+  type ServiceBusSessionReceiver,
+} from '@azure/service-bus';
 import Long from 'long';
 import type { MessagingConnection } from '../connection/messaging-connection.js';
 import { kindOf, sdkError } from '../connection/messaging-errors.js';
@@ -63,17 +68,17 @@ export class Inlet {
   }
 
   /** Locks the named session, or the next one that has messages. */
-  async acceptSession(id: string | undefined): Promise<ServiceBusSessionReceiver> {
-    const { client } = this.connection;
-    const options = { ...RECEIVER_OPTIONS };
-    if (this.subscription === undefined) {
+  acceptSession(id: string | undefined): Promise<ServiceBusSessionReceiver> {
+    const { entity, subscription } = this;
+    const options = { ...RECEIVER_OPTIONS, abortSignal: this.connection.clientEnd };
+    return this.connection.longPoll((client) => {
+      if (subscription === undefined) {
+        return id === undefined ? client.acceptNextSession(entity, options) : client.acceptSession(entity, id, options);
+      }
       return id === undefined
-        ? client.acceptNextSession(this.entity, options)
-        : client.acceptSession(this.entity, id, options);
-    }
-    return id === undefined
-      ? client.acceptNextSession(this.entity, this.subscription, options)
-      : client.acceptSession(this.entity, this.subscription, id, options);
+        ? client.acceptNextSession(entity, subscription, options)
+        : client.acceptSession(entity, subscription, id, options);
+    });
   }
 
   /** Peeks past the last message, which needs only the Listen right. Resolves to what is wrong, if anything is. */
@@ -84,8 +89,9 @@ export class Inlet {
     } catch (thrown) {
       const error = sdkError(thrown);
       const kind = kindOf(error);
-      // Even a refusal of the peek itself shows that the broker and the entity are there.
-      return kind === 'busy' || kind === 'refused' ? undefined : error;
+      // Even a failure of the peek itself shows that the broker and the entity are there.
+      const isAboutPeek = kind === 'busy' || kind === 'refused' || (kind === 'transient' && isServiceBusError(error));
+      return isAboutPeek ? undefined : error;
     }
   }
 }

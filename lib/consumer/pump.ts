@@ -10,12 +10,13 @@ export function pump(
   credit: number,
   onMessage: (message: ServiceBusReceivedMessage, returnCredit: () => void) => void,
   onError: (error: Error) => void,
+  abortSignal?: AbortSignal,
 ): { close(): Promise<void> } {
   return receiver.subscribe(
     {
       processMessage: (message) => new Promise((resolve) => onMessage(message, resolve)),
       processError: async ({ error }) => onError(sdkError(error)),
     },
-    { autoCompleteMessages: false, maxConcurrentCalls: credit },
+    { autoCompleteMessages: false, maxConcurrentCalls: credit, abortSignal },
   );
 }

@@ -59,7 +59,8 @@ export class ConfigurationError extends ServiceBusBinderError {
 
 /** Handlers may throw anything; the rest of the code deals in errors. */
 export function toError(thrown: unknown): Error {
-  if (types.isNativeError(thrown) || thrown instanceof Error) return thrown;
+  const isError = types.isNativeError(thrown) || thrown instanceof Error;
+  if (isError && typeof thrown.name === 'string' && typeof thrown.message === 'string') return thrown;
   const message = typeof thrown === 'string' ? thrown : `A value of type ${typeof thrown} was thrown`;
   return new Error(message, { cause: thrown });
 }

@@ -1,3 +1,4 @@
+import type { ServiceBusSender } from '@azure/service-bus';
 import type { MessagingConnection } from '../connection/messaging-connection.js';
 import { isWorthRetrying, kindOf, sdkError } from '../connection/messaging-errors.js';
 import { onAbort } from '../time/abort.js';
@@ -9,7 +10,6 @@ import { formatDuration } from '../units/duration.js';
 import type { WireMessage } from './compose.js';
 import { PendingSend } from './pending-send.js';
 import { type Parcel, SendQueue } from './send-queue.js';
-import { SenderLink } from './sender-link.js';
 
 const SMALLEST_BATCH_LIMIT = 256 * 2 ** 10;
 /** Premium takes single messages of up to 100 MB, but never a larger batch. */
@@ -20,7 +20,7 @@ const PROOF_OF_NO_BATCHES = 16;
 /** Gets messages to one entity: in shared batches, through retries, and each with its own answer. */
 export class Outbox {
   readonly unconfirmed = new Outstanding();
-  readonly link: SenderLink;
+  readonly sender: () => ServiceBusSender;
   readonly #queue: SendQueue<PendingSend>;
   readonly #deadlines: Deadlines<PendingSend>;
   readonly #closed = new AbortController();
@@ -36,7 +36,7 @@ export class Outbox {
     traits: EntityTraits | undefined,
     private readonly timeout: number,
   ) {
-    this.link = new SenderLink(connection, entity);
+    this.sender = connection.perClient((client) => client.createSender(entity));
     this.#queue = new SendQueue(traits);
     this.#deadlines = new Deadlines(systemClock, timeout, (send) => this.#expire(send));
   }
@@ -105,7 +105,8 @@ export class Outbox {
 
   /** Sends as many of the first items as fit in one transfer. */
   async #transmit(items: readonly PendingSend[], flight: { departed: PendingSend[]; over: boolean }): Promise<void> {
-    const batch = await this.link.createBatch();
+    const sender = this.sender();
+    const batch = await sender.createMessageBatch({ abortSignal: this.connection.clientEnd });
     this.#batchLimit = Math.min(batch.maxSizeInBytes, LARGEST_BATCH_LIMIT);
     const live = items.filter((send) => !send.ended);
     const [first] = live;
@@ -122,8 +123,9 @@ export class Outbox {
       return this.#failForSize(first, `"${this.entity}" takes at most ${batch.maxSizeInBytes} bytes.`);
     }
     flight.departed = live.slice(0, Math.max(count, 1));
-    for (const send of flight.departed) send.departures++;
-    await this.link.transfer(count > 0 ? batch : first.message);
+    const now = systemClock.now();
+    for (const send of flight.departed) send.depart(now);
+    await sender.sendMessages(count > 0 ? batch : first.message);
   }
 
   #confirm(sends: readonly PendingSend[]): void {
@@ -162,8 +164,9 @@ export class Outbox {
 
   #expire(send: PendingSend): void {
     // A long queue that keeps moving is back-pressure, not a failure.
-    const isQueueMoving = !this.#trouble && systemClock.now() - this.#confirmedAt < this.timeout;
-    if (send.departures === 0 && isQueueMoving) return this.#deadlines.add(send);
+    const now = systemClock.now();
+    const isQueueMoving = !this.#trouble && now - this.#confirmedAt < this.timeout;
+    if (isQueueMoving && now - send.firstDepartedAt < this.timeout / 2) return this.#deadlines.add(send);
     const cause = this.#trouble?.error;
     const waited = `within ${formatDuration(this.timeout)} (producer.sendTimeout)`;
     send.fail('SEND_TIMEOUT', `"${this.entity}" did not confirm ${waited}${cause ? `: ${cause.message}` : '.'}`, cause);

@@ -16,6 +16,7 @@ export class PendingSend implements Queued {
   ended = false;
   /** How many times it left without being refused. */
   departures = 0;
+  firstDepartedAt = Infinity;
   /** The first refusal of rights may come from a token that has just expired. */
   wasUnauthorized = false;
 
@@ -25,6 +26,11 @@ export class PendingSend implements Queued {
   ) {
     this.key = message.sessionId ?? message.partitionKey;
     this.size = estimateSize(message);
+  }
+
+  depart(now: number): void {
+    this.departures++;
+    this.firstDepartedAt = Math.min(this.firstDepartedAt, now);
   }
 
   confirm(): void {

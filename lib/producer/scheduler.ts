@@ -55,22 +55,21 @@ export class Scheduler {
       const message = `The request to "${entity}" ${what}${cause ? `: ${cause.message}` : '.'}`;
       return new SendError(code, message, messageId, isInDoubt ? 'unknown' : 'unsent', { cause });
     };
+    const inTime = (work: Promise<unknown>): Promise<boolean> => endsWithin(timeLeft(), work, signal);
 
-    while (timeLeft() > 0 && (isRepeatable || !isInDoubt)) {
-      if (signal?.aborted) throw failure('SEND_ABORTED', 'was aborted');
+    while (timeLeft() > 0 && !signal?.aborted && (isRepeatable || !isInDoubt)) {
       const wasInDoubt: boolean = isInDoubt;
       try {
         // The link first, so that an outage fails this step, which leaves no doubt.
         if (
-          !(await endsWithin(
-            timeLeft(),
-            connection.call(() => outbox.link.createBatch()),
+          !(await inTime(
+            connection.call(() => outbox.sender().createMessageBatch({ abortSignal: connection.clientEnd })),
           ))
         )
           break;
         isInDoubt = true;
-        const answer = connection.call(() => ask(outbox.link.sender()));
-        if (await endsWithin(timeLeft(), answer)) return await answer;
+        const answer = connection.call(() => ask(outbox.sender()));
+        if (await inTime(answer)) return await answer;
       } catch (thrown) {
         cause = sdkError(thrown);
         const kind = kindOf(cause);
@@ -80,6 +79,6 @@ export class Scheduler {
         await sleep(systemClock, recoveryDelay(systemClock.now() - startedAt), signal);
       }
     }
-    throw failure('SEND_TIMEOUT', 'was not confirmed');
+    throw signal?.aborted ? failure('SEND_ABORTED', 'was aborted') : failure('SEND_TIMEOUT', 'was not confirmed');
   }
 }

@@ -1,4 +1,5 @@
-import { systemClock } from './clock.js';
+import { onAbort } from './abort.js';
+import { sleep, systemClock } from './clock.js';
 
 /** Shortens a delay by up to a fifth, so that replicas that failed together do not return together. */
 export function jittered(delay: number): number {
@@ -10,12 +11,16 @@ export function recoveryDelay(troubledFor: number): number {
   return jittered(Math.min(Math.max(troubledFor / 5, 200), troubledFor < 30_000 ? 1_000 : 30_000));
 }
 
-/** Whether `work` ended within `limit` milliseconds of real time. The work itself goes on. */
-export function endsWithin(limit: number, work: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve, reject) => {
-    const timer = systemClock.after(limit, () => resolve(false));
-    void work.then(() => resolve(true), reject).finally(() => timer.cancel());
-  });
+/** Whether `work` ended within `limit` milliseconds of real time, and before `signal` fired. The work itself goes on. */
+export async function endsWithin(limit: number, work: Promise<unknown>, signal?: AbortSignal): Promise<boolean> {
+  const over = new AbortController();
+  const stopListening = signal && onAbort(signal, () => over.abort());
+  try {
+    return await Promise.race([work.then(() => true), sleep(systemClock, limit, over.signal).then(() => false)]);
+  } finally {
+    stopListening?.();
+    over.abort(null);
+  }
 }
 
 /** Counts unfinished work, and tells those who wait when there is none. */

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { ClientCustomizer, type ConsumerOptions, type CustomizableClientOptions } from 'nestjs-service-bus-binder';
 import { describe, expect, it } from 'vitest';
 import { WebSocket } from 'ws';
-import { handler, range, sendFromOutside, startApp, startBus, startHarness } from '../support/app.js';
+import { handler, latch, range, sendFromOutside, startApp, startBus, startHarness } from '../support/app.js';
 
 const jobs = (consumer: ConsumerOptions = {}) => ({ bindings: { jobs: { entityType: 'queue' as const, consumer } } });
 
@@ -206,6 +206,25 @@ describe('recovery', () => {
     await channel('other').send('still');
     await expect.poll(() => handled).toEqual(['still']);
   });
+
+  it.each(['dropConnections', 'blackHoleConnections'] as const)(
+    'ends the old socket after %s, and renews and completes a running message on the new one',
+    async (fault) => {
+      const bus = await startBus();
+      const finish = latch();
+      let calls = 0;
+      const { channel, status } = await startApp(bus, { ...jobs(), silenceTimeout: '1s' }, [
+        handler('jobs', () => (calls++, finish.opened)),
+      ]);
+      await channel('jobs').send({}, { sessionId: 'on a queue without sessions' });
+      await expect.poll(() => calls).toBe(1);
+      bus.faults[fault]();
+      await expect.poll(() => bus.stats.renewals).toBeGreaterThan(0);
+      finish.open();
+      await expect.poll(() => status('jobs').counts).toMatchObject({ completed: 1, locksLost: 0, reconnects: 1 });
+      expect(calls).toBe(1);
+    },
+  );
 
   it('settles by lock token when a settlement gets no answer', async () => {
     const bus = await startBus();

@@ -7,6 +7,7 @@ const MB = 2 ** 20;
 describe('links, listeners, timers and heap', () => {
   it.each([
     ['100,000 messages, sent 10,000 at once', 'messages', 2],
+    ['shutdowns while links open, and on a dead connection', 'exits', 0],
     // A hundred accepts are under way at any moment, each with a few links and timers.
     ['10,000 empty session accepts', 'accepts', 600],
   ])('return to their level after %s, and the process then exits', { timeout: 120_000 }, async (_, scenario, slack) => {
