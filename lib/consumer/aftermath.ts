@@ -107,11 +107,11 @@ export function nameOf({ message }: Delivery): string {
 }
 
 function deadLetterOptions(error: Error): DeadLetterOptions {
-  // Many subclasses leave `name` as it is. Anything can be assigned to either property.
-  const name: unknown = error.name === 'Error' ? error.constructor.name : error.name;
+  // Many subclasses leave `name` as it is.
+  const name = error.name === 'Error' ? error.constructor.name : error.name;
   const detail = error instanceof RejectedMessageError && error.detail ? ` ${error.detail}` : '';
   return {
-    deadLetterReason: String(name).slice(0, LONGEST_REASON),
+    deadLetterReason: name.slice(0, LONGEST_REASON),
     deadLetterErrorDescription: `${error.message}${detail}`.slice(0, LONGEST_DESCRIPTION),
   };
 }

@@ -30,15 +30,17 @@ export class CircuitBreaker {
 
   /** Lets a call through, and returns its ticket for `record`. */
   admit(): number {
-    if (this.#state === 'readyToProbe') this.#state = 'probing';
+    // Timed, so that a probe that hangs does not keep out the next.
+    if (this.#state === 'readyToProbe') this.#pause('probing');
     return this.#era;
   }
 
   record(ticket: number, verdict: Verdict): void {
     if (ticket !== this.#era) return;
-    if (this.#state === 'probing') {
+    if (this.#state !== 'closed') {
       if (verdict === 'failure') return this.#open();
-      this.#state = verdict === 'success' ? 'closed' : 'readyToProbe';
+      if (verdict === 'success') this.reset();
+      else this.#state = 'readyToProbe';
       return this.changed();
     }
     if (verdict === 'neither') return;
@@ -51,23 +53,25 @@ export class CircuitBreaker {
 
   /** Forgets the calls so far. */
   reset(): void {
-    this.#begin('closed');
-  }
-
-  #begin(state: 'open' | 'closed'): void {
     this.#timer?.cancel();
-    this.#state = state;
+    this.#state = 'closed';
     this.#era++;
     this.#recent.clear();
     this.#failures = 0;
   }
 
   #open(): void {
-    this.#begin('open');
+    this.reset();
+    this.#pause('open');
+    this.changed();
+  }
+
+  #pause(state: 'open' | 'probing'): void {
+    this.#timer?.cancel();
+    this.#state = state;
     this.#timer = this.clock.after(this.settings.openFor, () => {
       this.#state = 'readyToProbe';
       this.changed();
     });
-    this.changed();
   }
 }

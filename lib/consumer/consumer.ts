@@ -132,9 +132,8 @@ export class Consumer {
     this.#keepAlive?.cancel();
     const intakeStopped = this.#become('stopped');
     engine.stop();
-    for (const line of this.#lines) line.hurry();
 
-    const finished = intakeStopped.then(() => engine.inHand.none()).then(() => engine.aftermath.announcements.none());
+    const finished = this.#finishWhatIsHeld(intakeStopped);
     if (!(await endsWithin(timeout, finished))) {
       const limit = `shutdownTimeout (${formatDuration(timeout)})`;
       engine.tally.log.say(
@@ -143,9 +142,21 @@ export class Consumer {
         `${engine.inHand.count} messages outlasted ${limit}, and will come again.`,
       );
     }
+    await engine.openLanes.none();
     engine.halt();
     const closed = finished.then(() => Promise.all(this.#supervisors.map(({ intake }) => intake.closed())));
     await endsWithin(GRACE, closed);
+  }
+
+  async #finishWhatIsHeld(intakeStopped: Promise<unknown>): Promise<void> {
+    const { engine } = this;
+    // Handed back any sooner, a message would come straight back to us, again and again until it was dead-lettered.
+    await intakeStopped;
+    await engine.openLanes.none();
+    engine.gate.hurry();
+    for (const line of this.#lines) line.hurry();
+    await engine.inHand.none();
+    await engine.aftermath.announcements.none();
   }
 
   /** One change at a time, so that a quick pause and resume cannot leave two intakes open. */

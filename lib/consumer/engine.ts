@@ -23,6 +23,8 @@ export class Engine {
   readonly waits: TrackedClock;
   /** Messages that have arrived and are not finished. */
   readonly inHand = new Outstanding();
+  /** Lanes that may still be given messages. */
+  readonly openLanes = new Outstanding();
   readonly tally: Tally;
   readonly gate: Gate;
   readonly locks: LockKeeper;
@@ -48,7 +50,7 @@ export class Engine {
     this.aftermath = new Aftermath(parts, this.settler, this.tally);
   }
 
-  /** Fires when the shutdown begins: what is held is still run, but nothing is waited for. */
+  /** Fires when the shutdown begins: nothing more is asked of the broker. */
   get stopping(): AbortSignal {
     return this.#stopping.signal;
   }
@@ -60,7 +62,6 @@ export class Engine {
 
   stop(): void {
     this.#stopping.abort();
-    this.gate.hurry();
   }
 
   halt(): void {

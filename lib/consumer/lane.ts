@@ -15,6 +15,7 @@ export const MOST_CREDIT = 512;
 const LONGEST_SPAN = 1_408;
 const SPAN_CHECK_INTERVAL = 128;
 const QUIET_PERIOD = 50;
+const LONGEST_WAIT_FOR_QUIET = 1_000;
 
 export interface LaneOwner {
   readonly prefetch: Prefetch;
@@ -39,7 +40,6 @@ export class Lane implements Link {
   readonly #freeCredits: (() => void)[] = [];
   #creditsHere = 0;
   #isRetired = false;
-  #hasReattached = false;
   #stopping: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
@@ -56,7 +56,9 @@ export class Lane implements Link {
       credit,
       (message, returnCredit) => this.#arrived(message, returnCredit),
       (error) => this.#failed(error),
+      inlet.connection.clientEnd,
     );
+    engine.openLanes.add();
   }
 
   get freeCredits(): number {
@@ -134,7 +136,7 @@ export class Lane implements Link {
   }
 
   #arrived(message: ServiceBusReceivedMessage, returnCredit: () => void): void {
-    if (++this.#creditsHere > this.credit && !this.#hasReattached) this.#noticeReattachment();
+    this.#creditsHere++;
     const delivery = new Delivery(message, this, returnCredit);
     this.#unfinished.set(delivery, ++this.arrivals);
     this.#unfinishedCount.add();
@@ -149,16 +151,8 @@ export class Lane implements Link {
     if (this.arrivals - oldest > LONGEST_SPAN - SPAN_CHECK_INTERVAL) this.stuck();
   }
 
-  /** More messages than credit: after a cut connection the SDK has attached again, with full credit and without a word. */
-  #noticeReattachment(): void {
-    this.#hasReattached = true;
-    this.engine.tally.count('reconnects', this.inlet);
-    this.inlet.connection.interrupt();
-    this.doubtLocks();
-    this.stuck();
-  }
-
   #failed(error: Error): void {
+    for (const delivery of this.#unfinished.keys()) delivery.isOffLink = true;
     this.doubtLocks();
     // Or the SDK would go on attaching by itself.
     this.#stopping ??= this.#endSubscription();
@@ -167,16 +161,18 @@ export class Lane implements Link {
 
   async #stopIntake(): Promise<void> {
     // The SDK takes back unused credit, and closes the link if that takes 200 ms. Under a backlog, wait until there is none.
+    const deadline = performance.now() + LONGEST_WAIT_FOR_QUIET;
     let seen = -1;
-    while (this.#unfinished.size > 0 && this.hasCredit && seen !== this.arrivals) {
+    while (this.#unfinished.size > 0 && this.hasCredit && seen !== this.arrivals && performance.now() < deadline) {
       seen = this.arrivals;
       await sleep(systemClock, QUIET_PERIOD + 2 * this.owner.prefetch.roundTrip);
     }
     await this.#endSubscription();
   }
 
-  #endSubscription(): Promise<void> {
-    return this.inlet.connection.dispose(`the subscription to ${this.inlet.path}`, this.#subscription);
+  async #endSubscription(): Promise<void> {
+    await this.inlet.connection.unsubscribe(this.inlet.path, this.#subscription);
+    this.engine.openLanes.done();
   }
 
   async #close(): Promise<void> {

@@ -28,6 +28,8 @@ export interface LineOptions {
 /** Takes messages as they arrive and sets them to work: singly or in batches, at once or in order. */
 export class Line {
   readonly isOrdered: boolean;
+  /** The work at the head of an ordered line has failed before. */
+  isRetrying = false;
   readonly #queue = new Denque<Work>();
   readonly #gathering = new Map<Handler, { work: Work; timer: Timer }>();
   readonly #sleepers = new Set<() => void>();
@@ -68,6 +70,7 @@ export class Line {
     if (this.#state !== 'open' || lease.lost) return Promise.resolve(false);
     // Others may pass it, so it need not keep them out.
     if (!this.isOrdered) delivery.release();
+    this.isRetrying = true;
     return new Promise((resolve) => {
       const end = (isOver: boolean): void => {
         timer.cancel();
@@ -130,6 +133,7 @@ export class Line {
   async #workInOrder(): Promise<void> {
     this.#isWorking = true;
     for (let work = this.#queue.shift(); work; work = this.#queue.shift()) {
+      this.isRetrying = false;
       this.options.changed?.(false);
       if (await this.worker.process(work, this)) continue;
       if (this.#state === 'hurrying') this.halt();

@@ -43,8 +43,13 @@ export function idempotencyKeyOf(
 }
 
 /** The same when the same inputs are handled again, so that duplicate detection absorbs the replay and nothing else. */
-export function outputId(idempotencyKeys: readonly string[], channel: string, index: number): string {
-  return digest([...idempotencyKeys, channel, index]);
+export function outputId(inputKey: string, channel: string, index: number): string {
+  return digest([inputKey, channel, index]);
+}
+
+/** Stands for the idempotency keys of a call's inputs. */
+export function inputKeyOf(keys: readonly string[]): string {
+  return keys.length === 1 ? (keys[0] as string) : digest(keys);
 }
 
 /** The message again, under a new id so that duplicate detection lets it in, and knowing where it came from. */

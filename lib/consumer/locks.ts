@@ -68,8 +68,9 @@ export class LockKeeper {
     this.#leases.delete(lease);
   }
 
-  isTrusted(lease: Lease): boolean {
-    return !lease.lost && this.clock.now() < lease.trustedUntil;
+  /** Neither known to be ours, nor known to be lost. */
+  isInDoubt(lease: Lease): boolean {
+    return !lease.lost && this.clock.now() >= lease.trustedUntil;
   }
 
   /** Something suggests that the lock is gone: asks the broker now. */
@@ -92,9 +93,9 @@ export class LockKeeper {
 
   /** Resolves once the broker has said whether the lock is still ours, or `giveUp` has fired. */
   async confirm(lease: Lease, giveUp: AbortSignal): Promise<void> {
-    while (!lease.lost && !this.isTrusted(lease) && !giveUp.aborted) {
+    while (this.isInDoubt(lease) && !giveUp.aborted) {
       await (lease.renewal ?? this.#renew(lease));
-      if (!lease.lost && !this.isTrusted(lease)) await sleep(systemClock, RETRY_DELAY, giveUp);
+      if (this.isInDoubt(lease)) await sleep(systemClock, RETRY_DELAY, giveUp);
     }
   }
 

@@ -8,7 +8,7 @@ import type { Producer } from '../producer/producer.js';
 import { type Items, SendStream } from '../producer/send-stream.js';
 import { onAbort } from '../time/abort.js';
 import type { MessageContext } from './handler.js';
-import { outputId } from './lineage.js';
+import { inputKeyOf, outputId } from './lineage.js';
 
 /** The items of a result that stands for many messages. An array is one payload. */
 export function manyOf(result: unknown): Items | undefined {
@@ -42,8 +42,23 @@ export async function* valuesOf(observable: Observable<unknown>, stop?: AbortSig
   }
 }
 
+interface Inherited {
+  readonly key: string;
+  readonly correlationId: string | undefined;
+}
+
+function inheritedFrom(inputs: readonly MessageContext[]): Inherited {
+  const correlationId = inputs[0]?.correlationId;
+  return {
+    key: inputKeyOf(inputs.map((input) => input.idempotencyKey)),
+    correlationId: inputs.every((input) => input.correlationId === correlationId) ? correlationId : undefined,
+  };
+}
+
 /** Sends what one handler call returned, under ids that are the same if the call is repeated. */
 export class Outputs {
+  #inherited: Inherited | undefined;
+
   constructor(
     private readonly producer: Producer,
     private readonly inputs: readonly MessageContext[],
@@ -64,13 +79,8 @@ export class Outputs {
 
   #compose(item: unknown, index: number): WireMessage {
     if (this.call.abortedFor) throw this.call.abortedFor;
-    const { inputs, producer } = this;
-    const keys = inputs.map((input) => input.idempotencyKey);
-    const correlationId = inputs[0]?.correlationId;
-    return producer.compose(item, {
-      messageId: outputId(keys, producer.name, index),
-      correlationId: inputs.every((input) => input.correlationId === correlationId) ? correlationId : undefined,
-    });
+    const { key, correlationId } = (this.#inherited ??= inheritedFrom(this.inputs));
+    return this.producer.compose(item, { messageId: outputId(key, this.producer.name, index), correlationId });
   }
 
   #dispatch(message: WireMessage): Promise<void> {

@@ -7,11 +7,15 @@ import { subjectOf } from './context.js';
 import type { Delivery } from './delivery.js';
 import type { Engine } from './engine.js';
 import { nextStep } from './failure-policy.js';
+import type { Ticket } from './gate.js';
 import type { Handler } from './handler.js';
 import { isNonRetryable, RejectedMessageError } from './handler-errors.js';
 import type { Line, Work, Worker } from './line.js';
 import { historyOf } from './lineage.js';
 import { decodePayload, validatePayload } from './payload.js';
+
+/** A message that always fails looks like an outage. At the head of an ordered line, it would hold the circuit open for good. */
+const MOST_FREE_FAILURES = 60;
 
 /** The messages that can be given to their handler, and what became of the others. */
 interface Prepared {
@@ -45,74 +49,93 @@ export class Processor implements Worker {
     return handler ? this.#attempt(handler, deliveries, line, 1) : this.#unhandled(deliveries[0] as Delivery, line);
   }
 
-  async #attempt(handler: Handler, deliveries: Delivery[], line: Line, firstAttempt: number): Promise<boolean> {
-    const { gate, calls, locks, settler } = this.engine;
+  async #attempt(
+    handler: Handler,
+    all: Delivery[],
+    line: Line,
+    firstAttempt: number,
+    isHalf = false,
+  ): Promise<boolean> {
+    const { gate, calls, settler, tally } = this.engine;
+    let deliveries = all;
+    let freeFailures = 0;
     for (let attempt = firstAttempt; ;) {
-      const ticket = gate.tryEnter(deliveries.length) ?? (await gate.enter(deliveries.length));
+      const ticket = this.#admitAtOnce(deliveries) ?? (await this.#admit(deliveries));
       if (ticket === undefined) return this.#handBackAll(deliveries);
 
-      const hasDoubts = deliveries.some(({ lease }) => !locks.isTrusted(lease));
-      if (hasDoubts) await Promise.all(deliveries.map(({ lease }) => locks.confirm(lease, this.engine.stopping)));
-      let prepared = this.#decode(deliveries, line, hasDoubts);
-      if (handler.schema) prepared = await this.#validate(handler, prepared);
-      const { ready, payloads, unfit } = prepared;
-
-      if (unfit && (ready.length === 0 || line.isOrdered || deliveries.length === 1)) {
+      const { ready, payloads, unfit } = await this.#prepare(handler, deliveries, line);
+      let error: Error | undefined;
+      if (unfit && (ready.length === 0 || line.isOrdered)) {
         gate.leave();
         gate.record(ticket, 'neither');
-        if (deliveries.length > 1) return this.#split(handler, deliveries, line, attempt);
-        const [delivery] = deliveries as [Delivery];
-        const step = await this.#afterFailure(delivery, unfit.get(delivery) as Error, line, attempt++);
-        if (step === 'again') continue;
-        return step;
+        [error] = unfit.values();
+      } else {
+        for (const delivery of unfit?.keys() ?? []) void this.#attempt(handler, [delivery], line, attempt);
+        deliveries = ready;
+        error = await calls.make(handler, ready, payloads, attempt);
+        // Looking for the one bad message of a batch is no evidence of an outage.
+        const verdict = error && isHalf && ready.length > 1 ? 'neither' : verdictOn(error, ready);
+        gate.record(ticket, verdict);
+        // While the circuit is open the fault is taken not to be the message's, and it spends nothing.
+        if (
+          error &&
+          verdict === 'failure' &&
+          gate.isCircuitOpen &&
+          ready.length === 1 &&
+          freeFailures++ < MOST_FREE_FAILURES
+        ) {
+          tally.trouble('warn', 'outage', `${handler.name} failed while the circuit is open.`, error);
+          // In case it is after all: another message should get to probe.
+          if (!line.isOrdered) ready[0]?.release();
+          continue;
+        }
       }
-      for (const delivery of unfit?.keys() ?? []) void this.#attempt(handler, [delivery], line, attempt);
-      deliveries = ready;
 
-      const error = await calls.make(handler, ready, payloads, attempt);
-      const verdict = verdictOn(error, ready);
-      const isOutage = gate.isCircuitOpen;
-      gate.record(ticket, verdict);
       if (!error) {
-        for (const delivery of ready) void settler.settle(delivery, 'complete');
+        for (const delivery of deliveries) void settler.settle(delivery, 'complete');
         return true;
       }
-      // While the circuit is open the fault is not the message's, and it spends nothing.
-      if (verdict === 'failure' && (isOutage || gate.isCircuitOpen)) {
-        this.engine.tally.trouble('warn', 'outage', `${handler.name} failed while the circuit is open.`, error);
-        continue;
-      }
-      if (ready.length > 1) return this.#split(handler, ready, line, attempt);
-      const step = await this.#afterFailure(ready[0] as Delivery, error, line, attempt++);
+      if (deliveries.length > 1) return this.#split(handler, deliveries, line, attempt);
+      const step = await this.#afterFailure(deliveries[0] as Delivery, error, line, attempt++);
       if (step !== 'again') return step;
     }
   }
 
+  #admitAtOnce(deliveries: readonly Delivery[]): Ticket | undefined {
+    return this.#hasDoubts(deliveries) ? undefined : this.engine.gate.tryEnter(deliveries.length);
+  }
+
+  /** Takes a slot at a moment when it is known which of the locks are still ours. No slot waits for the broker's word. */
+  async #admit(deliveries: readonly Delivery[]): Promise<Ticket | undefined> {
+    const { gate, locks, stopping } = this.engine;
+    for (;;) {
+      if (this.#hasDoubts(deliveries)) {
+        await Promise.all(deliveries.map(({ lease }) => locks.confirm(lease, stopping)));
+        if (stopping.aborted && this.#hasDoubts(deliveries)) return undefined;
+      }
+      const ticket = await gate.enter(deliveries.length);
+      if (ticket === undefined || !this.#hasDoubts(deliveries)) return ticket;
+      gate.leave();
+      gate.record(ticket, 'neither');
+    }
+  }
+
+  #hasDoubts(deliveries: readonly Delivery[]): boolean {
+    return deliveries.some(({ lease }) => this.engine.locks.isInDoubt(lease));
+  }
+
   /** Anew for each attempt, since a handler may change what it is given. */
-  #decode(deliveries: readonly Delivery[], line: Line, hasDoubts: boolean): Prepared {
+  async #prepare({ schema }: Handler, deliveries: readonly Delivery[], line: Line): Promise<Prepared> {
     const { codecs, binding } = this.engine.parts;
     const ready: Delivery[] = [];
     const payloads: unknown[] = [];
     let unfit: Map<Delivery, Error> | undefined;
     for (const delivery of deliveries) {
       try {
-        if (line.isHalted || (hasDoubts && !this.engine.locks.isTrusted(delivery.lease))) throw NOT_OURS;
-        payloads.push(decodePayload(codecs, delivery.message, binding.contentType));
-        ready.push(delivery);
-      } catch (thrown) {
-        (unfit ??= new Map()).set(delivery, toError(thrown));
-      }
-    }
-    return { ready, payloads, unfit };
-  }
-
-  async #validate({ schema }: Handler, decoded: Prepared): Promise<Prepared> {
-    const ready: Delivery[] = [];
-    const payloads: unknown[] = [];
-    let { unfit } = decoded;
-    for (const [index, delivery] of decoded.ready.entries()) {
-      try {
-        payloads.push(schema && (await validatePayload(schema, decoded.payloads[index])));
+        const decoded = decodePayload(codecs, delivery.message, binding.contentType);
+        const payload = schema ? await validatePayload(schema, decoded) : decoded;
+        if (line.isHalted || delivery.lease.lost) throw NOT_OURS;
+        payloads.push(payload);
         ready.push(delivery);
       } catch (thrown) {
         (unfit ??= new Map()).set(delivery, toError(thrown));
@@ -124,10 +147,10 @@ export class Processor implements Worker {
   /** Halves a batch until the message at fault stands alone. The others spend no attempt on it. */
   async #split(handler: Handler, deliveries: Delivery[], line: Line, attempt: number): Promise<boolean> {
     const middle = Math.ceil(deliveries.length / 2);
-    const first = this.#attempt(handler, deliveries.slice(0, middle), line, attempt);
+    const first = this.#attempt(handler, deliveries.slice(0, middle), line, attempt, true);
     const rest = deliveries.slice(middle);
     if (line.isOrdered && !(await first)) return this.#handBackAll(rest);
-    return this.#attempt(handler, rest, line, attempt);
+    return this.#attempt(handler, rest, line, attempt, true);
   }
 
   async #afterFailure(delivery: Delivery, error: Error, line: Line, failures: number): Promise<boolean | 'again'> {

@@ -9,8 +9,8 @@ import type { Worker } from './line.js';
 import { Session, type SessionRole } from './session.js';
 import type { CloseReason, Intake } from './supervisor.js';
 
-/** Sessions that wait to retry take no place, but each keeps a link open. */
-const MOST_BLOCKED = 256;
+/** Sessions that wait to retry, or for their last settlements, take no place, but each keeps a link open. */
+const MOST_WAITING = 256;
 /** How often a standby asks for a partition that another replica holds. */
 const STANDBY_INTERVAL = 1_000;
 
@@ -83,7 +83,7 @@ export class SessionIntake implements Intake {
   }
 
   #freePlaces(): number {
-    const beyondLimit = Math.max(0, this.#having('blocked').length - MOST_BLOCKED);
+    const beyondLimit = Math.max(0, this.#having('blocked', 'closing').length - MOST_WAITING);
     return this.settings.maxConcurrent - this.#having('working').length - beyondLimit;
   }
 
@@ -111,7 +111,7 @@ export class SessionIntake implements Intake {
     const { signal } = round.over;
     while (!signal.aborted) {
       const session = this.#holding(id) ?? (await this.#accept(id, round));
-      await (session?.closed ?? sleep(systemClock, jittered(STANDBY_INTERVAL), signal));
+      await session?.closed;
     }
   }
 
@@ -120,21 +120,27 @@ export class SessionIntake implements Intake {
     const { inlet } = this;
     let receiver: ServiceBusSessionReceiver;
     try {
-      receiver = await inlet.connection.longPoll(inlet.acceptSession(id));
+      receiver = await inlet.acceptSession(id);
     } catch (thrown) {
       const error = sdkError(thrown);
       const kind = kindOf(error);
-      if (kind !== 'unanswered' && kind !== 'lockedElsewhere') round.fail(error);
+      const isTaken = kind === 'lockedElsewhere' || (kind === 'unanswered' && id !== undefined);
+      if (!isTaken && kind !== 'unanswered') round.fail(error);
+      // The SDK gives this for any refusal that comes late, so asking again at once could spin.
+      if (isTaken) await sleep(systemClock, jittered(STANDBY_INTERVAL), round.over.signal);
       return undefined;
     }
-    if (this.#round === undefined || receiver.isClosed) {
+    if (this.#round === undefined) {
       void inlet.connection.dispose(`a session of ${inlet.path}`, receiver);
       return undefined;
     }
     const session = new Session(inlet, receiver, this.engine, this.settings, this.worker, () => this.#review());
     this.#sessions.add(session);
-    void session.closed.then(() => this.#sessions.delete(session));
-    session.start();
+    void session.closed.then(() => {
+      this.#sessions.delete(session);
+      this.#review();
+    });
+    void session.start();
     return session;
   }
 }

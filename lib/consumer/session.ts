@@ -1,5 +1,6 @@
 import type { ServiceBusReceivedMessage, ServiceBusSessionReceiver } from '@azure/service-bus';
 import type { SessionSettings } from '../config/resolved.js';
+import { sdkError } from '../connection/messaging-errors.js';
 import { systemClock, type Timer } from '../time/clock.js';
 import { Outstanding } from '../time/waiting.js';
 import { Delivery, type Link } from './delivery.js';
@@ -58,20 +59,23 @@ export class Session implements Link, Lockable {
     return !this.#line.isEmpty && this.role !== 'closing';
   }
 
-  start(): void {
+  /** Never rejects. */
+  async start(): Promise<void> {
     const { batch, prefetch } = this.engine.settings;
     const perCall = batch?.maxSize ?? 1;
     const credit = Math.min(perCall + (prefetch === 'auto' ? Math.max(AUTO_PREFETCH, perCall) : prefetch), MOST_CREDIT);
     this.#watchForIdleness();
     try {
+      await this.#takeSuspectsSingly();
+      if (this.role === 'closing') return;
       pump(
         this.receiver,
         credit,
         (message, returnCredit) => this.#arrived(message, returnCredit),
-        (error) => this.#failed(error),
+        (error) => this.lose(error),
       );
-    } catch (error) {
-      this.lose(error as Error);
+    } catch (thrown) {
+      if (this.role !== 'closing') this.lose(sdkError(thrown));
     }
   }
 
@@ -124,6 +128,20 @@ export class Session implements Link, Lockable {
 
   handledIn(): void {}
 
+  /**
+   * A lock that expires costs every held message a delivery. So nothing is prefetched behind a message that has been
+   * through that, or one that crashes the process would take the others with it to the dead-letter queue.
+   */
+  async #takeSuspectsSingly(): Promise<void> {
+    while (this.role !== 'closing') {
+      const [message] = await this.receiver.receiveMessages(1);
+      if (!message) continue;
+      const released = new Promise<void>((resolve) => this.#arrived(message, resolve));
+      if (!message.deliveryCount) return;
+      await Promise.race([released, this.closed]);
+    }
+  }
+
   #arrived(message: ServiceBusReceivedMessage, returnCredit: () => void): void {
     if (this.role === 'closing') return;
     this.#unfinished.add();
@@ -132,12 +150,6 @@ export class Session implements Link, Lockable {
     this.inlet.connection.heard();
     this.#line.add(new Delivery(message, this, returnCredit));
     this.#reviewRole();
-  }
-
-  #failed(error: Error): void {
-    // The SDK tells a cut connection from an expired lock in its text alone. At worst, pending calls wait for their deadline.
-    if (error.message.includes('AMQP connection')) this.inlet.connection.interrupt();
-    this.lose(error);
   }
 
   #reviewRole(): void {
@@ -153,7 +165,8 @@ export class Session implements Link, Lockable {
   #currentRole(): SessionRole {
     if (this.#line.isWaiting) return 'blocked';
     if (this.#line.isEmpty) return 'idle';
-    return performance.now() - this.#acceptedAt > TURN ? 'overdue' : 'working';
+    // Making way between two attempts would start their count again.
+    return performance.now() - this.#acceptedAt > TURN && !this.#line.isRetrying ? 'overdue' : 'working';
   }
 
   #watchForIdleness(): void {

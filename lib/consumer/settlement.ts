@@ -20,6 +20,7 @@ const LONGEST_TROUBLE = 60_000;
  */
 export class Settler {
   #completes: (() => void)[] = [];
+  readonly #lastInSession = new WeakMap<object, Promise<boolean>>();
 
   constructor(
     private readonly locks: LockKeeper,
@@ -29,6 +30,20 @@ export class Settler {
 
   /** Finishes the delivery, and resolves to whether the broker confirmed the outcome. Never rejects. */
   settle(delivery: Delivery, outcome: Outcome): Promise<boolean> {
+    const { session } = delivery.link;
+    if (!session) return this.#settleNow(delivery, outcome);
+    // One at a time: were a later message settled and an earlier one not, the earlier would be replayed out of order.
+    const previous = this.#lastInSession.get(session) ?? Promise.resolve(true);
+    const settled = previous.then((isConfirmed) => {
+      if (isConfirmed) return this.#settleNow(delivery, outcome);
+      delivery.finish();
+      return false;
+    });
+    this.#lastInSession.set(session, settled);
+    return settled;
+  }
+
+  #settleNow(delivery: Delivery, outcome: Outcome): Promise<boolean> {
     return new Promise((resolve) => {
       const end = (isConfirmed: boolean): void => {
         delivery.finish();

@@ -112,6 +112,14 @@ describe('retry in process', () => {
     expect(harness.logs.join()).not.toContain('4111');
   });
 
+  it('survives an error whose message is no text', async () => {
+    const error = Object.assign(new Error(), { message: Object.create(null) });
+    const harness = await startHarness(jobs({ retry: { attempts: 1 } }), [handler('jobs', () => fail(error))]);
+    await harness.send('jobs', {});
+    await harness.waitUntilIdle();
+    expect(harness.deadLetters('jobs')).toHaveLength(1);
+  });
+
   it('logs a storm of failures in a few lines', async () => {
     const harness = await startHarness(jobs({ retry: { delay: 0 } }), [handler('jobs', () => fail())]);
     await harness.channel('jobs').sendAll(range(200));
@@ -302,6 +310,21 @@ describe('the circuit breaker', () => {
     expect(done.toSorted((a, b) => a - b)).toEqual(range(50));
     expect(harness.status('jobs').state).toBe('running');
   });
+
+  it.each([[{}], [{ concurrency: 1 }], [{ concurrency: 1, batch: { maxSize: 30 } }]])(
+    'is not held open for good by messages that always fail (%j)',
+    async (consumer) => {
+      const done: number[] = [];
+      const circuitBreaker = { minimumCalls: 2, openFor: '1s' };
+      const harness = await startHarness(jobs({ ...consumer, circuitBreaker, retry: { attempts: 2 } }), [
+        handler('jobs', (ids) => ([ids].flat().some((id) => id < 2) ? fail() : void done.push(...[ids].flat()))),
+      ]);
+      await harness.channel('jobs').sendAll(range(30));
+      await harness.advance('3m');
+      expect(done).toHaveLength(28);
+      expect(harness.deadLetters('jobs')).toHaveLength(2);
+    },
+  );
 
   it('is not opened by messages that are themselves at fault', async () => {
     const harness = await startHarness(jobs({ circuitBreaker: { minimumCalls: 2 } }), [

@@ -116,7 +116,7 @@ describe('sessions', () => {
     });
     const harness = await startHarness(steps({ sessions: { maxConcurrent: 1 } }), [provider]);
     await harness.channel('steps').sendAll(stepsOf(['a'], 3));
-    await expect.poll(() => signals).toHaveLength(1);
+    await expect.poll(() => signals.length).toBeGreaterThan(0);
     await expect
       .poll(async () => (await harness.advance('10s', { waitForHandlers: false }), seen.a))
       .toEqual([0, 1, 1, 2]);
@@ -157,6 +157,36 @@ describe('sessions', () => {
     await harness.waitUntilIdle();
     expect(seen.a).toEqual([0, 1, 2]);
     expect(harness.bus.messages('steps')).toEqual([]);
+  });
+
+  it('completes no message ahead of one whose settlement is in trouble, so a replay is in order', async () => {
+    const { seen, provider } = ledger();
+    const bus = await startBus();
+    const { channel } = await startApp(bus, steps(), [provider]);
+    const busy = bus.faults.refuse('settle');
+    await channel('steps').sendAll(stepsOf(['a'], 3));
+    await expect.poll(() => [busy.hits > 1, seen.a]).toEqual([true, [0, 1, 2]]);
+    // Had the later two been tried as well, they would get through now.
+    busy.end();
+    bus.faults.refuse('settle', { count: 1 });
+    const before = bus.stats.settlements;
+    await expect.poll(() => bus.stats.settlements).toBeGreaterThan(before);
+    bus.faults.loseLocks();
+    await expect.poll(() => bus.messages('steps')).toEqual([]);
+    expect(seen.a!.at(-1)).toBe(2);
+  });
+
+  it('dead-letters only the message under which its lock keeps expiring', async () => {
+    const bus = await startBus();
+    const { seen, provider } = ledger(async ({ n }, { signal }) => {
+      if (n > 0) return;
+      bus.faults.loseLocks();
+      await expect.poll(async () => (await bus.advance(0), signal.aborted)).toBe(true);
+    });
+    const { channel } = await startApp(bus, steps({ maxDeliveryCount: 3, lockDuration: '5s' }), [provider]);
+    await channel('steps').sendAll(stepsOf(['a'], 4));
+    await expect.poll(() => bus.messages('steps')).toEqual([]);
+    expect(seen.a).toEqual([0, 0, 0, 1, 2, 3]);
   });
 
   it('refuses session state outside a session', async () => {

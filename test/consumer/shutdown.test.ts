@@ -97,6 +97,17 @@ describe('shutdown', () => {
     );
   });
 
+  it('hands a waiting message back once, and does not take it again', async () => {
+    const bus = await startBus();
+    const { app, channel, status } = await startApp(bus, jobs({ retry: { delay: '1h' } }), [
+      handler('jobs', () => Promise.reject(new Error('Not now'))),
+    ]);
+    await channel('jobs').send({});
+    await expect.poll(() => status('jobs').counts.retried).toBe(1);
+    await app.close();
+    expect(bus.messages('jobs')).toMatchObject([{ state: 'active', deliveryCount: 1 }]);
+  });
+
   it('at a concurrency of 1, runs nothing ahead of a message that it hands back', async () => {
     const bus = await startBus();
     const calls: number[] = [];
