@@ -27,7 +27,7 @@ async function startWithDeadLetters(messages: Parameters<typeof expire>[2], enti
   return { bus, options, ...started };
 }
 
-const numbered = (count: number, subjectOf = (_: number) => 'job') =>
+const numbered = (count: number, subjectOf: (n: number) => string = () => 'job') =>
   range(count).map((n) => ({ body: n, messageId: `m${n}`, subject: subjectOf(n) }));
 
 describe('looking at dead letters', () => {
