@@ -10,7 +10,7 @@ import { environment, passed, run } from './run.mjs';
 export const APPLICATIONS = {
   'nest-12': {
     testTools: ['@nestjs/testing@12', '@nestjs/terminus@12', 'vitest@4.1'],
-    test: ['node_modules/.bin/vitest', 'run', '--reporter=default', '--reporter=hanging-process'],
+    test: ['node_modules/.bin/vitest', 'run'],
     resolutions: [[]],
   },
   'nest-11': {
@@ -26,6 +26,8 @@ const INSTALL = ['npm', 'install', '--no-audit', '--no-fund', '--loglevel=warn']
 /** As a variable, so that it also reaches the npm that builds a git dependency. */
 const FROM_CACHE = { env: { npm_config_prefer_offline: 'true' }, minutes: 10 };
 const LOOPBACK_ONLY = { NODE_OPTIONS: '--import ./dist/loopback-only.js' };
+/** Less than the minute for which a forgotten timer of the Azure SDK holds a process. */
+const EXITS_SOON = { env: LOOPBACK_ONLY, minutes: 0.75 };
 const INVOICE = '{"order":"A-1","amount":120}\n';
 /** npm points out the `prepare` script, which git installs need, of a package that does not come from a registry. */
 const PREPARE_NOTICE =
@@ -79,7 +81,7 @@ async function withBroker(folder, use) {
 
 function runMainJob(folder) {
   for (const preload of [[], ['--import', 'reflect-metadata']]) {
-    const output = run(folder, ['node', ...preload, 'dist/main.js'], { env: LOOPBACK_ONLY, minutes: 1 });
+    const output = run(folder, ['node', ...preload, 'dist/main.js'], EXITS_SOON);
     assert.equal(output, `${INVOICE}true true\n`);
   }
   passed('does the main job and exits by itself, with reflect-metadata loaded last or first');
@@ -100,15 +102,20 @@ function runBin(folder, connectionString) {
 function runTests(folder, { testTools, test, resolutions }) {
   run(folder, [...INSTALL, '--save-dev', ...testTools], FROM_CACHE);
   const output = run(folder, test);
-  assert(!/open handle|did not exit|close timed out|keeping the process running/i.test(output), output);
-  passed(`passes its tests and leaves no open handle (${/Tests:? +(.+)/.exec(output)[1]})`);
+  assert(!/open handle/i.test(output), output);
+  passed(`passes its tests (${/Tests:? +(.+)/.exec(output)[1]})`);
 
   // The types of Terminus and of the test runners name packages that are not installed. Those faults are theirs.
   const isTheirs = (line) => line.startsWith('node_modules/') && !line.startsWith(`node_modules/${own.name}/`);
   for (const flags of resolutions) {
-    const lines = run(folder, [TSC, '--noEmit', '--pretty', 'false', ...flags], { exitCodes: [0, 1, 2] }).split('\n');
+    const lines = run(folder, [TSC, '--outDir', 'out', '--rootDir', '.', ...flags], { exitCodes: [0, 1, 2] }).split(
+      '\n',
+    );
     const faults = lines.filter((line) => /^\S/.test(line) && !isTheirs(line));
     assert(faults.length === 0, faults.join('\n'));
   }
   passed('type-checks its tests and every entry point');
+
+  assert.equal(run(folder, ['node', 'out/test/exits.js'], EXITS_SOON), INVOICE);
+  passed('exits by itself after closing a harness');
 }
