@@ -41,6 +41,7 @@ export class Grip implements Link {
       this.#granted,
       (message, returnCredit) => this.#arrived(message, returnCredit),
       (error) => this.#failed(error),
+      inlet.connection.clientEnd,
     );
   }
 
@@ -118,12 +119,13 @@ export class Grip implements Link {
 
   #failed(error: Error): void {
     if (this.#stopping) return;
+    for (const delivery of this.held) delivery.isOffLink = true;
     void this.stopIntake();
     this.owner.failed(error);
   }
 
   async #stopIntake(): Promise<void> {
-    await this.inlet.connection.dispose(`the subscription to ${this.inlet.path}`, this.#subscription);
+    await this.inlet.connection.unsubscribe(this.inlet.path, this.#subscription);
     this.#hasStopped = true;
     // The SDK keeps each message until then, and asks for no more now.
     for (const returnCredit of this.#unspent.splice(0)) returnCredit();
