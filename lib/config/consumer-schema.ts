@@ -3,26 +3,48 @@ import { parseSqlAction, parseSqlFilter } from '../filter/parse.js';
 import { translateSelector } from '../filter/selector.js';
 import { entitySchemas, entityShape } from './entity-schema.js';
 import { fold } from './spelling.js';
-import { choice, duration, feature, flag, formOf, group, list, named, number, refuse, text } from './values.js';
+import {
+  choice,
+  duration,
+  feature,
+  flag,
+  formOf,
+  group,
+  list,
+  named,
+  number,
+  oneLine,
+  refuse,
+  text,
+} from './values.js';
 
 const MAX_SESSION_ID_LENGTH = 128;
 
-/** Text that stays as it was written, once `parse` has accepted it. */
+/** Quoted text and names, or else a line break with the space around it. */
+const QUOTED_OR_LINE_BREAK = /('[^']*'|"[^"]*"|\[(?:[^\]]|\]\])*\])|\s*[\r\n]\s*/g;
+
+/** Text that stays as it was written, but on one line, once `parse` has accepted it. */
 function source(label: string, parse: (text: string) => unknown): z.ZodType<string> {
   return text(label, (input) => {
     parse(input);
-    return input;
+    return oneLine(input.replaceAll(QUOTED_OR_LINE_BREAK, (_, quoted: string | undefined) => quoted ?? ' '));
   });
 }
 
 const equalTo = (field: string): z.ZodOptional<z.ZodType<string>> =>
-  text('text').optional().describe(`The message's \`${field}\` must equal this.`);
+  text('text', (input) => oneLine(input || refuse('This is empty. Fill it in or remove it.')))
+    .optional()
+    .describe(`The message's \`${field}\` must equal this.`);
 
 const headerValue = z
   .union([z.string(), z.number(), z.boolean()], 'Write text, a finite number, true or false.')
   .refine(
     (value) => !Number.isInteger(value) || Number.isSafeInteger(value),
     'A whole number this large loses digits. If the header is text, put it in quotes.',
+  )
+  .refine(
+    (value) => typeof value !== 'string' || /^[^\r\n]+$/.test(value),
+    'A correlation filter cannot keep empty text or a line break. Use a sql rule for the first, and remove the second.',
   )
   .meta({
     form: {
@@ -139,7 +161,7 @@ export const consumerDefaultsSchema = group(runTime).meta({
 export const consumerSchema = group({
   ...runTime,
   subscription: entitySchemas.subscription.optional().describe('Entity options of the subscription.'),
-  selector: text('JMS selector', (selector) => (selector === '' ? undefined : translateSelector(selector)))
+  selector: text('JMS selector', (selector) => (selector === '' ? undefined : oneLine(translateSelector(selector))))
     .optional()
     .describe('A JMS 1.1 condition that the broker evaluates. It sees headers, never the body.'),
   rules: named(rule).optional().describe('Native rules. A message arrives if any of them, or the selector, matches.'),

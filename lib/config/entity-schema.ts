@@ -5,7 +5,7 @@ import { ENTITY_KINDS, ENTITY_PROPERTIES, type EntityProperty, STATUSES } from '
 import { formatIsoDuration } from '../units/duration.js';
 import { formatSize, parseSize } from '../units/size.js';
 import { either } from './spelling.js';
-import { choice, durationWithin, flag, formOf, group, number, reading, refuse, text } from './values.js';
+import { choice, durationWithin, flag, formOf, group, number, oneLine, reading, refuse, text } from './values.js';
 
 export type AnyDefinition = QueueDefinition & TopicDefinition & SubscriptionDefinition;
 
@@ -56,7 +56,9 @@ function valueOf(property: EntityProperty, kind: EntityKind): z.ZodType {
       return entityName('queue');
     case 'text':
       return text('text', (input) =>
-        Buffer.byteLength(input) <= property.maxBytes ? input : refuse(`Shorten this to ${property.maxBytes} bytes.`),
+        Buffer.byteLength(input) <= property.maxBytes
+          ? oneLine(input)
+          : refuse(`Shorten this to ${property.maxBytes} bytes.`),
       );
     case 'clientAffinity':
       return group({

@@ -68,6 +68,11 @@ export function text<Out = string>(label: string, read?: (text: string) => Out):
     .meta({ form: { label, typescript: 'string | undefined', json: { type: ['string', 'integer'] } } });
 }
 
+/** The administration client drops line feeds from what it sends, which would store something else. */
+export function oneLine(input: string): string {
+  return /[\r\n]/.test(input) ? refuse('Service Bus would store this without its line break. Remove it.') : input;
+}
+
 export function number(min: number, max: number, step: 'whole' | 'any' = 'whole'): z.ZodType<number> {
   const label = `${step === 'whole' ? 'whole number' : 'number'} from ${thousands(min)} to ${thousands(max)}`;
   const error = `Write a ${label}.`;

@@ -126,6 +126,7 @@ describe.each(APIS)('rules through the %s API', (api) => {
     const rules = {
       tagged: { sql: "note = '<a & \"b\">'\r\n OR note = ' é '", action: "SET tag = 'x'" },
       typed: { correlation: { subject: '007', applicationProperties: { code: '007', kind: ' a<b ' } } },
+      lines: { sql: 'paid = total\nOR free = TRUE', action: 'SET seen = 1\nSET by = 2' },
       bySubject: { correlation: { subject: 'created' } },
     };
     const { plan } = await ns.start(release({ rules }));
