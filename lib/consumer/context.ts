@@ -13,7 +13,10 @@ export interface Arrival {
   readonly link: Pick<Link, 'inlet' | 'session'>;
 }
 
-export function subjectOf(message: ServiceBusReceivedMessage, { subjectHeader }: ResolvedConsumer): string | undefined {
+export function subjectOf(
+  message: ServiceBusReceivedMessage,
+  { subjectHeader }: Pick<ResolvedConsumer, 'subjectHeader'>,
+): string | undefined {
   return subjectHeader === undefined ? message.subject : message.applicationProperties?.[subjectHeader]?.toString();
 }
 

@@ -1,6 +1,5 @@
 import type { ServiceBusReceivedMessage } from '@azure/service-bus';
 import { Codecs } from '../codec/codecs.js';
-import type { ResolvedConsumer } from '../config/resolved.js';
 import type { MessagingConnection } from '../connection/messaging-connection.js';
 import type { Consumer } from '../consumer/consumer.js';
 import { subjectOf } from '../consumer/context.js';
@@ -92,7 +91,7 @@ export function inletsOf({ connection, sources }: Site, subQueueType?: 'deadLett
 }
 
 export function subjectIn({ subjectHeader }: Site, message: ServiceBusReceivedMessage): string | undefined {
-  return subjectOf(message, { subjectHeader } as ResolvedConsumer);
+  return subjectOf(message, { subjectHeader });
 }
 
 function sourceAt({ entity, subscription, retryQueue }: EntityAddress, destination: string): ConsumerSource {

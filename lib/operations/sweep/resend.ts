@@ -1,6 +1,4 @@
-import { kindOf } from '../../connection/messaging-errors.js';
 import { copyOf } from '../../consumer/lineage.js';
-import { toError } from '../../errors/errors.js';
 import type { Outbox } from '../../producer/outbox.js';
 import { SendError } from '../../producer/send-errors.js';
 import type { Treatment } from './sweep.js';
@@ -17,14 +15,9 @@ export function resend(outbox: Outbox): Treatment {
       try {
         await outbox.send(copyOf(message, link.inlet.idempotencyKeyOf(message, false), NO_HISTORY), sessionBroken);
       } catch (error) {
-        if (error instanceof SendError && stopsEverySend(error)) ended.abort(error);
+        if (error instanceof SendError && (error.mayPassLater || error.code === 'SHUTTING_DOWN')) ended.abort(error);
         throw error;
       }
     },
   };
-}
-
-function stopsEverySend({ code, cause }: SendError): boolean {
-  if (code === 'SEND_REFUSED') return kindOf(toError(cause)) !== 'refused';
-  return code === 'SEND_TIMEOUT' || code === 'SHUTTING_DOWN';
 }
