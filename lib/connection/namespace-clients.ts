@@ -40,6 +40,9 @@ export interface LocalEndpoint {
 const EMULATOR = /(^|;)\s*UseDevelopmentEmulator\s*=\s*true\s*(?=;|$)/i;
 const ENDPOINT = /(?<=^|;)\s*Endpoint\s*=[^;]*/i;
 
+/** With its port, if it has one. */
+const hostOf = (endpoint: string): string => endpoint.replace(/^\w+:\/\//, '').replace(/\/.*/, '');
+
 /** Builds the SDK clients of one namespace, each when it is first needed. */
 export class NamespaceClients {
   /** The namespace's host name. */
@@ -66,7 +69,8 @@ export class NamespaceClients {
       this.host = connection.host;
     } else {
       this.connectionString = connection.connectionString;
-      this.host = parseServiceBusConnectionString(connection.connectionString).fullyQualifiedNamespace;
+      // The SDK's fullyQualifiedNamespace leaves out the port from 7.10 on.
+      this.host = hostOf(parseServiceBusConnectionString(connection.connectionString).endpoint);
     }
     const configured = binder.provisioning.resourceManager;
     const settings = configured && (local?.resourceManager ?? configured);
@@ -96,7 +100,7 @@ export class NamespaceClients {
   readonly administration: () => Promise<ServiceBusAdministrationClient> = once(async () => {
     const options = await this.customized('administration', { retryOptions: { maxRetries: 0 } });
     const endpoint = this.local ? undefined : this.binder.provisioning.endpoint;
-    const host = endpoint?.replace(/^\w+:\/\//, '').replace(/\/.*/, '') ?? this.host;
+    const host = endpoint === undefined ? this.host : hostOf(endpoint);
     const plainHttp = EMULATOR.test(this.connectionString ?? '') && !/^https:/i.test(endpoint ?? '');
     if (/^http:/i.test(endpoint ?? '') && !plainHttp) {
       throw this.fault(

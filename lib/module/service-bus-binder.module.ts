@@ -20,6 +20,7 @@ export interface ServiceBusBinderOptionsFactory {
   createServiceBusBinderOptions(): ServiceBusBinderOptions | Promise<ServiceBusBinderOptions>;
 }
 
+/** Where `forRootAsync` gets its options: `useFactory`, `useClass` or `useExisting`. */
 export type ServiceBusBinderAsyncOptions = ConfigurableModuleAsyncOptions<
   ServiceBusBinderOptions,
   'createServiceBusBinderOptions'

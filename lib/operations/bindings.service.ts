@@ -31,6 +31,7 @@ export interface BindingStatus {
   readonly lastError: Error | undefined;
 }
 
+/** How much `poll` takes, and how long it waits. */
 export interface PollOptions {
   /** The most messages to take (1). */
   readonly max?: number;

@@ -40,6 +40,7 @@ export interface BrowsedMessage<Payload = unknown> {
   readonly body: Buffer;
 }
 
+/** Where `browse` begins, and how far it reads. */
 export interface BrowseOptions {
   /** `'beginning'` (the default), or the first sequence number to read. */
   readonly from?: string | number | bigint;

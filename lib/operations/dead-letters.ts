@@ -16,18 +16,21 @@ export interface DeadLetter<Payload = unknown> extends BrowsedMessage<Payload> {
   readonly description: string | undefined;
 }
 
+/** How many dead letters match, in all and by reason. */
 export interface DeadLetterCounts {
   readonly total: number;
   /** The commonest first. */
   readonly byReason: readonly { readonly reason: string | undefined; readonly count: number }[];
 }
 
+/** What a replay sent on, and what it could not. */
 export interface ReplayResult {
   readonly replayed: number;
   /** They matched, and this replay did not remove them. */
   readonly failed: number;
 }
 
+/** What a purge removed, and what it could not. */
 export interface PurgeResult {
   readonly purged: number;
   /** They matched, and this purge did not remove them. */

@@ -5,6 +5,7 @@ import { HealthProbe } from '../operations/health.js';
 import type { RuntimeRef } from '../runtime/runtime.js';
 import { type Duration, parseDuration } from '../units/duration.js';
 
+/** Which bindings a health check covers, and how long it may take. */
 export interface ServiceBusHealthOptions {
   /** The bindings to look at (all). */
   readonly bindings?: readonly string[];

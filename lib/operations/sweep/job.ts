@@ -22,6 +22,7 @@ export interface DeadLetterProgress {
   readonly lastError: Error | undefined;
 }
 
+/** Ways to follow and to stop a replay or a purge. */
 export interface DeadLetterJobOptions {
   /** Called up to ten times a second, and once at the end. */
   readonly onProgress?: (progress: DeadLetterProgress) => void;

@@ -2,6 +2,7 @@
 
 export type EntityStatus = 'Active' | 'Disabled' | 'SendDisabled' | 'ReceiveDisabled';
 
+/** What a key or token allows. `Manage` includes the other two. */
 export type AccessRight = 'Manage' | 'Send' | 'Listen';
 
 /** A pair of shared access keys that opens one queue or topic. */
