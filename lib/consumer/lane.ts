@@ -143,7 +143,7 @@ export class Lane implements Link {
     this.engine.inHand.add();
     this.engine.tally.count('received', this.inlet);
     this.inlet.connection.heard();
-    this.owner.prefetch.size.add(Buffer.isBuffer(message.body) ? message.body.length : 0);
+    this.owner.prefetch.arrived(Buffer.isBuffer(message.body) ? message.body.length : 0);
     this.line.add(delivery);
 
     if (this.arrivals % SPAN_CHECK_INTERVAL !== 0) return;

@@ -11,15 +11,20 @@ export type Outcome = 'complete' | 'abandon' | DeadLetterOptions;
 /** After this the lock is left to expire, and the message comes again. */
 const LONGEST_TROUBLE = 60_000;
 
+/** Node reads megabytes from a socket before a turn ends, and the broker would stand idle meanwhile. */
+const ENOUGH_COMPLETES = 32;
+
 /**
  * The only place that settles messages.
  *
  * When settlements of consecutive deliveries leave in one turn of the event loop, the SDK's AMQP library may give the
  * second the outcome of the first, and report success: a failed message would be completed. So completes leave
- * together in a turn of their own, and every other outcome leaves alone in its own turn.
+ * together, and every other outcome leaves alone in its own turn.
  */
 export class Settler {
   #completes: (() => void)[] = [];
+  /** While there are any, this may be the turn of another outcome. */
+  #loneTurns = 0;
   readonly #lastInSession = new WeakMap<object, Promise<boolean>>();
 
   constructor(
@@ -54,8 +59,16 @@ export class Settler {
   }
 
   #inTurn(outcome: Outcome, send: () => void): void {
-    if (outcome !== 'complete') setImmediate(send);
-    else if (this.#completes.push(send) === 1) setImmediate(() => this.#sendCompletes());
+    if (outcome !== 'complete') return void setImmediate(() => this.#sendAlone(send));
+    const waiting = this.#completes.push(send);
+    if (waiting >= ENOUGH_COMPLETES && this.#loneTurns === 0) this.#sendCompletes();
+    else if (waiting === 1) setImmediate(() => this.#sendCompletes());
+  }
+
+  #sendAlone(send: () => void): void {
+    this.#loneTurns++;
+    setImmediate(() => this.#loneTurns--);
+    send();
   }
 
   #sendCompletes(): void {
