@@ -8,10 +8,12 @@ import type { Trial } from './trials/trial.js';
 
 const HANDLER_TIME = 5;
 const DEFAULT_SLOTS = 16;
+/** Seconds, where opening links takes many round trips. */
+const LONG_RUN = 5;
 const LOOP = '`receiveMessages(512)` loop';
 
 function receive(slots: number, roundTrip: number, factor?: number): Row[] {
-  const load = { roundTrip, slots, handlerTime: HANDLER_TIME };
+  const load = { roundTrip, slots, handlerTime: HANDLER_TIME, seconds: roundTrip > 2 ? LONG_RUN : undefined };
   const row = { work: `Receive, 5 ms handler, ${slots} slots, ${roundTrip} ms`, ours: receiving(binder(), load) };
   const plain = { label: '`subscribe()`', side: receiving(subscribe(), load) };
   const defaults = { label: "the SDK's defaults", side: receiving(subscribe({ calls: 1, untuned: true }), load) };
@@ -56,7 +58,7 @@ function batch(): Row[] {
 }
 
 function sessions(): Row[] {
-  const load = { roundTrip: 20, handlerTime: HANDLER_TIME, sessions: true };
+  const load = { roundTrip: 20, handlerTime: HANDLER_TIME, sessions: true, seconds: LONG_RUN };
   const ours = receiving(binder({ consumer: { sessions: true } }), load);
   const row = { work: 'Sessions of 20 to 180 messages, 16 at once, 5 ms handler, 20 ms', ours };
   const loops = (pipelined: boolean): Record<string, Trial> =>
@@ -68,7 +70,12 @@ function sessions(): Row[] {
 }
 
 function sends(roundTrip: number): Row[] {
-  const peer = { label: 'single `sendMessages` calls', side: sending(singleSends(1000), roundTrip) };
+  // The SDK sleeps for a second whenever it has used up its link's credit, so an expert may admit fewer at once.
+  const settings = [1000, 700, 400].map((most): [string, Trial] => [
+    `${most} at once`,
+    sending(singleSends(most), roundTrip),
+  ]);
+  const peer = { label: 'single `sendMessages` calls', side: Object.fromEntries(settings) };
   const row = { work: `Send, 1,000 callers, ${roundTrip} ms`, ours: sending(send(1000), roundTrip), peer };
   return [roundTrip > 0 ? { ...row, target: atLeast(2) } : row];
 }

@@ -80,7 +80,7 @@ export function idleLatency(consumer: Consumer): Trial {
     const sender = client.createSender('orders');
     const message = { body: orderOf(1024), contentType: 'application/json' };
     const latencies: number[] = [];
-    while (latencies.length <= 500 * scale) {
+    while (latencies.length <= 1500 * scale) {
       const arrival = new Promise<number>((resolve) => (arrived = resolve));
       const sentAt = performance.now();
       await sender.sendMessages({ ...message, messageId: String(latencies.length) });
