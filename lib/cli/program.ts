@@ -1,8 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { toError } from '../errors/errors.js';
-import { classify } from '../provisioning/failures.js';
-import { ProvisioningError } from '../provisioning/provisioning-error.js';
+import { describeFailure } from './actions/failure.js';
 import { registerCreate } from './commands/create.js';
 import { registerDeadLetters } from './commands/dead-letters.js';
 import { registerExport } from './commands/export.js';
@@ -43,13 +41,6 @@ export async function run(args: readonly string[]): Promise<void> {
 
 export function fail(error: unknown): void {
   // Commander has said its piece already.
-  if (!(error instanceof CommanderError)) terminalLog.error(describe(toError(error)));
+  if (!(error instanceof CommanderError)) terminalLog.error(describeFailure(error));
   process.exitCode = error instanceof CommanderError ? error.exitCode : 1;
-}
-
-function describe(error: Error): string {
-  if (!(error instanceof ProvisioningError)) return error.message;
-  // A wrong key fails every call alike, and the configured mode has no say here.
-  const isOneCause = error.problems.length === 1 || classify(error.cause) === 'rights';
-  return (isOneCause ? String(error.problems[0]) : error.message).replace(/ [^.]*set provisioning\.mode to off\./g, '');
 }

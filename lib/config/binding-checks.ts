@@ -1,8 +1,8 @@
+import type { Definition } from '../entities/definitions.js';
 import { canonicalName, MAX_NAME_LENGTH, nameFault } from '../entities/names.js';
-import { ENTITY_PROPERTIES, STATUSES } from '../entities/properties.js';
+import { ENTITY_PROPERTIES, FORWARDING, STATUSES } from '../entities/properties.js';
 import { formatDuration } from '../units/duration.js';
 import { checkCombination } from './definition.js';
-import type { AnyDefinition } from './entity-schema.js';
 import type { Faults, Path } from './faults.js';
 import type { ResolvedBinding } from './resolved.js';
 import type { BindingSettings } from './schema.js';
@@ -29,8 +29,6 @@ interface Scope extends BindingUnderCheck {
   readonly owns: (key: string) => boolean;
   readonly report: (key: string, message: string) => void;
 }
-
-const FORWARDS = ['forwardTo', 'forwardDeadLetteredMessagesTo'] as const;
 
 export function checkBinding(subject: BindingUnderCheck, faults: Faults): void {
   const at = (key: string): Path => ['bindings', subject.binding.name, ...key.split('.')];
@@ -75,12 +73,12 @@ function checkLength(prefix: string, name: string, path: Path, faults: Faults): 
 }
 
 /** Checks what the schema cannot see in one group of entity options. */
-export function checkDefinition(definition: AnyDefinition, prefix: string, path: Path, faults: Faults): void {
+export function checkDefinition(definition: Definition, prefix: string, path: Path, faults: Faults): void {
   checkCombination(definition, path, faults);
-  for (const key of FORWARDS) checkLength(prefix, definition[key] ?? '', [...path, key], faults);
+  for (const key of FORWARDING) checkLength(prefix, definition[key] ?? '', [...path, key], faults);
 }
 
-export function checkGroups(groups: Record<string, AnyDefinition>, prefix: string, path: Path, faults: Faults): void {
+export function checkGroups(groups: Record<string, Definition>, prefix: string, path: Path, faults: Faults): void {
   const seen = new Set<string>();
   for (const [name, definition] of Object.entries(groups)) {
     const twice = seen.has(canonicalName(name))

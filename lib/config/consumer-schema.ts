@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { parseSqlAction, parseSqlFilter } from '../filter/parse.js';
 import { translateSelector } from '../filter/selector.js';
 import { entitySchemas, entityShape } from './entity-schema.js';
+import { EMPTY } from './faults.js';
 import { fold } from './spelling.js';
 import {
   choice,
@@ -12,6 +13,7 @@ import {
   group,
   list,
   named,
+  neverBlank,
   number,
   oneLine,
   refuse,
@@ -32,7 +34,7 @@ function source(label: string, parse: (text: string) => unknown): z.ZodType<stri
 }
 
 const equalTo = (field: string): z.ZodOptional<z.ZodType<string>> =>
-  text('text', (input) => oneLine(input || refuse('This is empty. Fill it in or remove it.')))
+  neverBlank(text('text', (input) => oneLine(input || refuse(EMPTY))))
     .optional()
     .describe(`The message's \`${field}\` must equal this.`);
 
@@ -120,7 +122,7 @@ const runTime = {
     .describe('After `retry`, the waits before each new delivery through the broker, such as `[1m, 10m, 1h]`.'),
   handlerTimeout: duration().prefault('5m').describe('The limit for each attempt. The lock is renewed this long.'),
   sessions: feature({
-    maxConcurrent: number(1, 2000).prefault(16).describe('Sessions held at once.'),
+    maxConcurrent: number(1, 2000).prefault(16).describe('Sessions handled at once.'),
     idleTimeout: duration().prefault('1s').describe('How long an empty session is kept before another is taken.'),
     ids: list(sessionId).optional().describe('Receive these sessions only, which pins partitions to this process.'),
     onFailure: choice(['deadLetter', 'block'])
@@ -161,10 +163,12 @@ export const consumerDefaultsSchema = group(runTime).meta({
 export const consumerSchema = group({
   ...runTime,
   subscription: entitySchemas.subscription.optional().describe('Entity options of the subscription.'),
-  selector: text('JMS selector', (selector) => (selector === '' ? undefined : oneLine(translateSelector(selector))))
+  selector: neverBlank(text('JMS selector', (selector) => oneLine(translateSelector(selector || refuse(EMPTY)))))
     .optional()
     .describe('A JMS 1.1 condition that the broker evaluates. It sees headers, never the body.'),
-  rules: named(rule).optional().describe('Native rules. A message arrives if any of them, or the selector, matches.'),
+  rules: neverBlank(named(rule))
+    .optional()
+    .describe('Native rules. A message arrives if any of them, or the selector, matches.'),
   subQueueType: choice(['deadLetter']).optional().describe('Consume the dead-letter queue.'),
   ...entityShape('queue', 'topic'),
 }).meta({

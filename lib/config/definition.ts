@@ -1,6 +1,6 @@
-import type { Definitions, EntityKind } from '../entities/definitions.js';
+import type { Definition, Definitions, EntityKind } from '../entities/definitions.js';
 import type { ConfigurationFault } from '../errors/errors.js';
-import { type AnyDefinition, entitySchemas } from './entity-schema.js';
+import { entitySchemas } from './entity-schema.js';
 import { Faults, type Path } from './faults.js';
 import { outlineOf } from './outline.js';
 import { check, readTree } from './tree.js';
@@ -22,7 +22,7 @@ export function parseDefinition<Kind extends EntityKind>(
 }
 
 /** Reports entity options that the service refuses together. */
-export function checkCombination(definition: AnyDefinition, path: Path, faults: Faults): void {
+export function checkCombination(definition: Definition, path: Path, faults: Faults): void {
   if (definition.enableExpress && definition.requiresDuplicateDetection) {
     faults.add([...path, 'enableExpress'], 'An express entity cannot have requiresDuplicateDetection. Turn one off.');
   }

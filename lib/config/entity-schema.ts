@@ -1,13 +1,11 @@
 import * as z from 'zod';
-import type { EntityKind, QueueDefinition, SubscriptionDefinition, TopicDefinition } from '../entities/definitions.js';
+import type { Definition, EntityKind } from '../entities/definitions.js';
 import { type NamedKind, nameFault } from '../entities/names.js';
 import { ENTITY_KINDS, ENTITY_PROPERTIES, type EntityProperty, STATUSES } from '../entities/properties.js';
 import { formatIsoDuration } from '../units/duration.js';
 import { formatSize, parseSize } from '../units/size.js';
 import { either } from './spelling.js';
 import { choice, durationWithin, flag, formOf, group, number, oneLine, reading, refuse, text } from './values.js';
-
-export type AnyDefinition = QueueDefinition & TopicDefinition & SubscriptionDefinition;
 
 export function entityName(kind: NamedKind): z.ZodType<string> {
   return text('name', (name) => {
@@ -69,7 +67,7 @@ function valueOf(property: EntityProperty, kind: EntityKind): z.ZodType {
   }
 }
 
-type EntityShape = { [Name in keyof AnyDefinition]-?: z.ZodOptional<z.ZodType<AnyDefinition[Name]>> };
+type EntityShape = { [Name in keyof Definition]-?: z.ZodOptional<z.ZodType<Definition[Name]>> };
 
 /** The entity options that any of these kinds has. */
 export function entityShape(...kinds: readonly [EntityKind, ...EntityKind[]]): EntityShape {
@@ -82,18 +80,18 @@ export function entityShape(...kinds: readonly [EntityKind, ...EntityKind[]]): E
   ) as EntityShape;
 }
 
-function entityOptions(kind: EntityKind, title: string): z.ZodType<AnyDefinition> {
+function entityOptions(kind: EntityKind, title: string): z.ZodType<Definition> {
   return group(entityShape(kind)).meta({ title, description: `Entity options of a ${kind}.` });
 }
 
-export const entitySchemas: Readonly<Record<EntityKind, z.ZodType<AnyDefinition>>> = {
+export const entitySchemas: Readonly<Record<EntityKind, z.ZodType<Definition>>> = {
   queue: entityOptions('queue', 'QueueOptions'),
   topic: entityOptions('topic', 'TopicOptions'),
   subscription: entityOptions('subscription', 'SubscriptionOptions'),
 };
 
 /** Every entity option, for the reference page and the option types. */
-export function allEntityOptions(): z.ZodType<AnyDefinition> {
+export function allEntityOptions(): z.ZodType<Definition> {
   return group(entityShape(...ENTITY_KINDS)).meta({
     title: 'EntityOptions',
     description: 'The writable properties of queues, topics and subscriptions. A duration needs its unit.',

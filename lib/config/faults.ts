@@ -3,13 +3,17 @@ import { printable } from './spelling.js';
 
 export type Path = readonly PropertyKey[];
 
-export function formatPath(path: Path): string {
+export const EMPTY = 'This is empty. Fill it in or remove it.';
+
+function formatPath(path: Path): string {
   const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${printable(String(step))}`));
   return steps.join('').slice(1);
 }
 
 /** Gathers faults, so that all are reported together. */
 export class Faults {
+  /** Settings that a source left blank. Each is a fault unless another source fills it in. */
+  readonly blanks: Path[] = [];
   readonly #faults = new Map<string, ConfigurationFault>();
   readonly #paths = new Set<string>();
   readonly #variables = new Map<string, string>();

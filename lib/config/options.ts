@@ -197,7 +197,7 @@ export interface RetryOptions {
 
 /** Receive each session in order. Implies `requiresSession`. */
 export interface SessionOptions {
-  /** Sessions held at once. Takes a whole number from 1 to 2,000. Default: `16`. */
+  /** Sessions handled at once. Takes a whole number from 1 to 2,000. Default: `16`. */
   maxConcurrent?: number;
   /** How long an empty session is kept before another is taken. Takes a duration from 1ms to 24d. Default: `1s`. */
   idleTimeout?: Duration;

@@ -26,6 +26,8 @@ interface Notes {
   readonly shorthand?: Shorthand;
   /** Its names must match those of message headers, so a variable's spelling is kept. */
   readonly exactNames?: boolean;
+  /** Left blank it is a fault, since taking it for unset would send messages elsewhere, or lose them. */
+  readonly neverBlank?: boolean;
   readonly form?: Form;
 }
 

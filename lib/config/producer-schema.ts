@@ -4,14 +4,14 @@ import type { Shorthand } from './outline.js';
 import { keyAt } from './payload-path.js';
 import type { KeyOf } from './resolved.js';
 import { newTree } from './tree.js';
-import { duration, formOf, group, list, number, reading, refuse, text, toList } from './values.js';
+import { duration, formOf, group, list, neverBlank, number, reading, refuse, text, toList } from './values.js';
 
 function readKey(input: unknown): KeyOf {
   if (typeof input === 'function') return input as KeyOf;
   return typeof input === 'string' ? keyAt(input.trim()) : refuse('Write a path such as customer.id, or a function.');
 }
 
-const key = z.transform(reading(readKey)).meta({
+const key = neverBlank(z.transform(reading(readKey))).meta({
   form: {
     label: 'payload path or function',
     typescript: 'string | ((payload: never) => unknown)',
@@ -37,7 +37,7 @@ const groups = z.record(
 const runTime = {
   requiredGroups: z
     .preprocess(GROUP_NAMES.expand, groups)
-    .meta({ shorthand: GROUP_NAMES })
+    .meta({ shorthand: GROUP_NAMES, neverBlank: true })
     .optional()
     .describe('Subscriptions that exist before the first send. One that exists already is never touched.'),
   sessionKey: key.optional().describe('Gives the `sessionId`. On a queue it implies `requiresSession`.'),

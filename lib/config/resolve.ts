@@ -3,7 +3,7 @@ import type { Log } from '../telemetry/log.js';
 import { replaceConnections, resolveBinders } from './binders.js';
 import { checkDefinition, checkGroups } from './binding-checks.js';
 import { resolveBinding, type Surroundings } from './bindings.js';
-import { Faults } from './faults.js';
+import { EMPTY, Faults } from './faults.js';
 import { outlineOf } from './outline.js';
 import { DEFAULT_BINDER, type ResolvedBinding, type ResolvedConfig } from './resolved.js';
 import { configSchema, sharedSchema, type SharedSettings } from './schema.js';
@@ -76,6 +76,7 @@ function mergeSources({ config, variables = {}, options }: ConfigSources, faults
       faults.add([], 'Give an object with keys such as connectionString and bindings.');
     }
   }
+  for (const path of faults.blanks) if (valueAt(tree, path) === undefined) faults.add(path, EMPTY);
   for (const key of ['binders', 'bindings']) {
     if (tree[key] !== undefined && !isTree(tree[key])) faults.add([key], 'Write a map here, with a name as each key.');
   }

@@ -6,7 +6,7 @@ import { readAdministrationEndpoint, readConnectionString, readEndpoint, readNam
 import { consumerDefaultsSchema, consumerSchema } from './consumer-schema.js';
 import { entityName, entitySchemas } from './entity-schema.js';
 import { producerDefaultsSchema, producerSchema } from './producer-schema.js';
-import { choice, duration, flag, formOf, group, list, named, number, refuse, text } from './values.js';
+import { choice, duration, flag, formOf, group, list, named, neverBlank, number, refuse, text } from './values.js';
 
 function hasMethods(input: unknown, ...names: string[]): boolean {
   return names.every((name) => typeof (input as Record<string, unknown> | null)?.[name] === 'function');
@@ -73,14 +73,14 @@ const contentType = text('media type', (type) =>
 );
 
 export const bindingSchema = group({
-  destination: list(entityName('queue'))
+  destination: neverBlank(list(entityName('queue')))
     .optional()
     .describe("The queue or topic; unset, the channel's name. A consumer may give several."),
   entityType: entityType.optional().describe('Required, unless `group` or `requiredGroups` implies a topic.'),
-  group: entityName('subscription')
+  group: neverBlank(entityName('subscription'))
     .optional()
     .describe('The durable subscription. A topic consumer without one gets a private subscription.'),
-  binder: text('name').optional().describe('One of `binders`; unset, the top-level connection.'),
+  binder: neverBlank(text('name')).optional().describe('One of `binders`; unset, the top-level connection.'),
   contentType: contentType
     .prefault('application/json')
     .describe('For sending, and for received messages that carry none.'),

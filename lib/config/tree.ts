@@ -35,6 +35,7 @@ export function nest(path: readonly string[], value: unknown): unknown {
 
 /** Copies the groups of one source, respells their keys and reports those that are unknown. Values are not copied. */
 export function readTree(outline: Outline, input: unknown, path: Path, faults: Faults, parent?: GroupOutline): unknown {
+  if (input === null && outline.neverBlank) return void faults.blanks.push(path);
   // In YAML, `consumer:` with nothing under it is null.
   if (input === null) return outline.kind === 'value' || outline.shorthand ? undefined : newTree();
   if (outline.kind === 'value' || !isTree(input)) return input;

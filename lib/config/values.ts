@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ServiceBusBinderError, toError } from '../errors/errors.js';
 import { formatDuration, lacksUnit, parseDuration } from '../units/duration.js';
+import { EMPTY } from './faults.js';
 import type { Form, Shorthand } from './outline.js';
 import { either, fold, unquote } from './spelling.js';
 
@@ -64,7 +65,7 @@ export function text<Out = string>(label: string, read?: (text: string) => Out):
   const error = 'Write text here. In YAML, put it in quotes.';
   return z
     .preprocess((input) => (Number.isSafeInteger(input) ? String(input) : input), z.string(error).trim())
-    .transform(reading(read ?? ((input) => (input || refuse('This is empty. Fill it in or remove it.')) as Out)))
+    .transform(reading(read ?? ((input) => (input || refuse(EMPTY)) as Out)))
     .meta({ form: { label, typescript: 'string | undefined', json: { type: ['string', 'integer'] } } });
 }
 
@@ -146,6 +147,10 @@ export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
       json: { anyOf: [{ type: 'array', items: json }, { type: ['string', 'number'] }] },
     },
   });
+}
+
+export function neverBlank<Schema extends z.ZodType>(schema: Schema): Schema {
+  return schema.meta({ neverBlank: true });
 }
 
 /** Settings under fixed keys. `readTree` has already respelled the keys and reported the unknown ones. */

@@ -15,9 +15,11 @@ export interface OtherSources {
   readonly later: unknown;
 }
 
-type Target = { readonly path: string[]; readonly isHeader: boolean } | { readonly hint: string | undefined };
+type Target =
+  | { readonly path: string[]; readonly isHeader: boolean; readonly neverBlank?: boolean }
+  | { readonly hint: string | undefined };
 
-/** Reads the `SERVICE_BUS_*` variables as one source. An empty variable counts as unset. */
+/** Reads the `SERVICE_BUS_*` variables as one source. An empty one counts as a blank in a file does. */
 export function readVariables(
   root: Outline,
   variables: Variables,
@@ -32,9 +34,16 @@ export function readVariables(
   for (const variable of Object.keys(variables)
     .filter((name) => name.startsWith(PREFIX))
     .sort()) {
-    const value = unquote(String(variables[variable] ?? ''));
-    if (value === '') continue;
+    if (variables[variable] === undefined) continue;
+    const value = unquote(String(variables[variable]));
     const target = locate(root, variable.slice(PREFIX.length).replace(/^_/, '').split('__'), names);
+    if (value === '') {
+      if ('hint' in target || !target.neverBlank) continue;
+      faults.blanks.push(target.path);
+      if ((valueAt(others.later, target.path) ?? valueAt(others.earlier, target.path)) === undefined)
+        faults.blame(target.path, variable);
+      continue;
+    }
     if ('hint' in target) {
       unknown.push(printable(variable) + (target.hint ? ` (did you mean ${printable(target.hint)}?)` : ''));
       continue;
@@ -66,7 +75,9 @@ function locate(root: Outline, segments: readonly string[], names: Names): Targe
     path.push(key);
     outline = childOf(outline, key) as Outline;
   }
-  return outline.kind === 'value' || outline.shorthand ? { path, isHeader } : { hint: undefined };
+  return outline.kind === 'value' || outline.shorthand
+    ? { path, isHeader, neverBlank: outline.neverBlank }
+    : { hint: undefined };
 }
 
 function suggest(outline: Outline, known: readonly string[], rest: readonly string[]): string | undefined {

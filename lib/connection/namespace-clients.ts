@@ -9,6 +9,7 @@ import {
   type WebSocketImpl,
 } from '@azure/service-bus';
 import { DEFAULT_BINDER, type ResolvedBinder, type ResourceManagerSettings } from '../config/resolved.js';
+import type { ManagementApi } from '../entities/properties.js';
 import { ConfigurationError, ServiceBusBinderError } from '../errors/errors.js';
 import { useHttpForAdministration, useHttpForResourceManager } from '../plain-http/plain-http.js';
 import { once } from './once.js';
@@ -79,6 +80,10 @@ export class NamespaceClients {
       resourceGroup: settings.resourceGroup,
       namespaceName: settings.namespaceName ?? this.host.replace(/[.:].*/, ''),
     };
+  }
+
+  get managementApi(): ManagementApi {
+    return this.resourceManagerScope ? 'resourceManager' : 'administration';
   }
 
   /** Resolves to a function that makes a messaging client, each with a connection of its own. */

@@ -26,6 +26,9 @@ export type TopicDefinition = Omit<SBTopic, ServiceSet> & AdministrationOnly;
 /** The properties that were set for a subscription. Durations are ISO 8601. */
 export type SubscriptionDefinition = Omit<SBSubscription, ServiceSet> & AdministrationOnly;
 
+/** The properties of an entity of any kind. */
+export type Definition = QueueDefinition & TopicDefinition & SubscriptionDefinition;
+
 export type EntityKind = 'queue' | 'topic' | 'subscription';
 
 /** The definition of each kind of entity. */

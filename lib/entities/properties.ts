@@ -215,6 +215,9 @@ export const ENTITY_PROPERTIES: readonly EntityProperty[] = Object.entries(PROPE
   name: name as PropertyName,
 }));
 
+/** The properties that name another entity. */
+export const FORWARDING = ['forwardTo', 'forwardDeadLetteredMessagesTo'] as const;
+
 /** The writable properties of one kind of entity. */
 export function propertiesOf(kind: EntityKind): readonly EntityProperty[] {
   return ENTITY_PROPERTIES.filter(({ kinds }) => kinds.includes(kind));

@@ -5,8 +5,6 @@ import { evaluationError } from './dialect.js';
 import { compileLike } from './like.js';
 import { ARITHMETIC, COMPARISONS, equals, isNumeric, toOperand, typeName } from './operators.js';
 
-export type { SystemProperty } from './ast.js';
-
 /** What a rule sees of a message. Values are strings, numbers, bigints, booleans, dates, bytes or null. */
 export interface FilterInput {
   /** By their names in SQL: the subject is `Label`. `TimeToLive` is in milliseconds. */

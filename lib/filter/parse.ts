@@ -1,25 +1,13 @@
 import { type Action, type Filter, type Statement, WRITABLE_SYSTEM_PROPERTIES } from './ast.js';
-import { SELECTOR, SQL_ACTION, SQL_FILTER } from './dialect.js';
+import { SQL_ACTION, SQL_FILTER } from './dialect.js';
 import { readSqlProperty } from './names.js';
 import { Parser } from './parser.js';
-
-export type { Action, Filter } from './ast.js';
 
 const MAX_STATEMENTS = 32;
 
 /** Parses a filter in Service Bus SQL. Throws INVALID_FILTER, with the position and the cure. */
 export function parseSqlFilter(text: string): Filter {
   return new Parser(text, SQL_FILTER).filter();
-}
-
-/** Parses a JMS 1.1 selector to the Service Bus filter that means the same. Throws INVALID_FILTER. */
-export function parseSelector(text: string): Filter {
-  return selectorParser(text).filter();
-}
-
-export function selectorParser(text: string): Parser {
-  // JMS reads an empty selector as none at all.
-  return new Parser(text.trim() === '' ? 'TRUE' : text, SELECTOR);
 }
 
 /** Parses a rule's action: SET and REMOVE statements. Throws INVALID_FILTER. */

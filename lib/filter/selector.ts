@@ -1,11 +1,11 @@
 import type { Filter } from './ast.js';
-import { MAX_SQL_LENGTH } from './dialect.js';
-import { selectorParser } from './parse.js';
+import { MAX_SQL_LENGTH, SELECTOR } from './dialect.js';
+import { Parser } from './parser.js';
 import { printSqlFilter } from './print.js';
 
 /** Turns a JMS 1.1 selector into Service Bus SQL. Throws INVALID_FILTER, with the position and the cure. */
 export function translateSelector(text: string): string {
-  const parser = selectorParser(text);
+  const parser = new Parser(text, SELECTOR);
   const filter = parser.filter();
   const sql = printSqlFilter(filter);
   if (sql.length <= MAX_SQL_LENGTH) return sql;

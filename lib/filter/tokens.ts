@@ -38,7 +38,7 @@ const STRAY_CHARACTERS: readonly (readonly [characters: string, reason: string])
   ['!', 'write NOT, or <> for "differs from"'],
 ];
 
-export function tokenize(text: string, dialect: Dialect): Token[] {
+function tokenize(text: string, dialect: Dialect): Token[] {
   if (text.length > dialect.maxLength) {
     const reason = `it has ${text.length} characters and the limit is ${dialect.maxLength}; split it into several rules`;
     throw invalidFilter(dialect, dialect.maxLength, reason);

@@ -3,6 +3,7 @@ import type { Duration } from '../units/duration.js';
 import type { Tier } from './core/descriptions/tiers.js';
 import type { AccessRight } from './core/descriptions/types.js';
 import type { LocksAfterClose } from './core/entity.js';
+import type { ArmDefaultRule, ArmOmittedProperties } from './http/exchange.js';
 import type { Certificate } from './ports.js';
 
 /** How to start a `LocalServiceBus`. */
@@ -23,9 +24,9 @@ export interface LocalServiceBusOptions {
    */
   readonly locksAfterClose?: LocksAfterClose;
   /** What the resource manager does to `$Default` when a subscription's first other rule is written. */
-  readonly armDefaultRule?: 'removed' | 'hidden' | 'kept';
+  readonly armDefaultRule?: ArmDefaultRule;
   /** What the resource manager does to the properties that an update leaves out. */
-  readonly armOmittedProperties?: 'reset' | 'kept';
+  readonly armOmittedProperties?: ArmOmittedProperties;
 }
 
 /** A certificate, and the ports that use it. */

@@ -1,15 +1,8 @@
-import type { ExceptionFilter, InjectionToken } from '@nestjs/common';
-import {
-  EXCEPTION_FILTERS_METADATA,
-  GUARDS_METADATA,
-  INTERCEPTORS_METADATA,
-  PIPES_METADATA,
-  ROUTE_ARGS_METADATA,
-} from '@nestjs/common/constants.js';
+import type { ExceptionFilter } from '@nestjs/common';
 import { type ApplicationConfig, type ContextId, ExternalContextCreator, type NestContainer } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { GlobalEnhancer } from '../config/resolved.js';
-import { type Discovered, moduleRefOf } from './discovery.js';
+import { moduleRefOf } from './discovery.js';
 
 const KINDS = [
   { kind: 'pipes', shared: 'getGlobalPipes', scoped: 'getGlobalRequestPipes' },
@@ -71,17 +64,4 @@ export class Enhancers {
       this.#made = {};
     }
   }
-}
-
-/** The enhancer classes of a method that its module lacks. Nest would run the method without them, and say nothing. */
-export function unknownEnhancers({ type, wrapper }: Discovered, method: string): string[] {
-  const keys = [GUARDS_METADATA, PIPES_METADATA, INTERCEPTORS_METADATA, EXCEPTION_FILTERS_METADATA];
-  const targets = [type, Reflect.get(type.prototype as object, method) as object];
-  const parameters = (Reflect.getMetadata(ROUTE_ARGS_METADATA, type, method) ?? {}) as Record<string, { pipes: [] }>;
-  return [
-    ...targets.flatMap((target) => keys.flatMap((key) => (Reflect.getMetadata(key, target) ?? []) as unknown[])),
-    ...Object.values(parameters).flatMap(({ pipes }) => pipes),
-  ].flatMap((enhancer) =>
-    typeof enhancer === 'function' && !wrapper.host?.injectables.has(enhancer as InjectionToken) ? enhancer.name : [],
-  );
 }

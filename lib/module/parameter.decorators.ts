@@ -4,7 +4,7 @@ import type { MessageContext } from '../consumer/handler.js';
 import { getChannelToken } from './tokens.js';
 
 type Pipe = PipeTransform | Type<PipeTransform>;
-type Parameters = Record<string, { index: number }>;
+type Parameters = Record<string, { index: number; pipes: Pipe[] }>;
 
 /** Nest's own number for a request body, the only kind of parameter that validation pipes do not skip. */
 const PAYLOAD = 3;
@@ -37,6 +37,14 @@ export function decorateBareParameters(prototype: object, method: string): void 
   const decorated = Object.values(parametersOf(prototype, method)).map(({ index }) => index);
   if (!decorated.includes(0)) MessagePayload()(prototype, method, 0);
   if (!decorated.includes(1)) MessageCtx()(prototype, method, 1);
+}
+
+/** The pipes that stand on a handler's parameters, or on those that take the payload. */
+export function parameterPipes(type: object, method: string, which: 'all' | 'payload'): Pipe[] {
+  const parameters = (Reflect.getMetadata(ROUTE_ARGS_METADATA, type, method) ?? {}) as Parameters;
+  return Object.entries(parameters).flatMap(([key, { pipes }]) =>
+    which === 'all' || key.startsWith(`${PAYLOAD}:`) ? pipes : [],
+  );
 }
 
 /** Gives Nest the value of each parameter. */

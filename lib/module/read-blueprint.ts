@@ -13,9 +13,9 @@ import type {
 import type { Log } from '../telemetry/log.js';
 import type { EntityCustomizer } from '../topology/customizers.js';
 import { discover, type Discovered, instanceOf, wrappersOf } from './discovery.js';
-import { unknownEnhancers } from './enhancers.js';
 import { Invocation } from './invocation.js';
 import { customizersOf, methodsOf } from './metadata.js';
+import { uncheckedBatch, unknownEnhancers } from './skipped-enhancers.js';
 import { Target } from './target.js';
 import { CHANNEL_TOKEN_PREFIX, HOST } from './tokens.js';
 
@@ -116,12 +116,14 @@ function readMethods(
         continue;
       } else if (metadata.role === 'handler') {
         const { input, output, subject, schema } = metadata;
-        const { invoke } = new Invocation(target, method, config.bindings.get(input)?.consumer.globalEnhancers ?? []);
+        const consumer = config.bindings.get(input)?.consumer;
+        const { invoke } = new Invocation(target, method, consumer?.globalEnhancers ?? []);
         handlers.push({ name, input, output, subject, schema, invoke });
-        for (const enhancer of unknownEnhancers(provider, method)) {
-          const message = `Nest would skip its ${enhancer}. List ${type.name} itself under providers, or pass an instance of ${enhancer}.`;
-          faults.push({ path: name, message });
-        }
+        const skipped = [
+          ...unknownEnhancers(provider, method),
+          ...(consumer && !schema ? uncheckedBatch(target, method, consumer) : []),
+        ];
+        faults.push(...skipped.map((message) => ({ path: name, message })));
       } else if (metadata.role === 'source') {
         const { output, every } = metadata;
         sources.push({ name, output, every, invoke: (context) => target.call(method, context, context) });

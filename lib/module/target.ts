@@ -2,6 +2,7 @@ import { type ContextId, ContextIdFactory, type NestContainer } from '@nestjs/co
 import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
 import { Injector } from '@nestjs/core/injector/injector.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
+import { once } from '../connection/once.js';
 import { type Discovered, instanceOf, moduleRefOf } from './discovery.js';
 
 export type Method = (...parameters: unknown[]) => unknown;
@@ -11,7 +12,6 @@ export type Methods = Record<string, Method>;
 export class Target {
   /** Where the shared instance and its enhancers live. */
   readonly sharedContext: ContextId;
-  #shared: Promise<Methods> | undefined;
 
   constructor(
     readonly container: NestContainer,
@@ -26,12 +26,7 @@ export class Target {
   }
 
   /** For a provider that is not scoped. A transient one is made once, for all its methods. */
-  shared(): Promise<Methods> {
-    return (this.#shared ??= instanceOf<Methods>(this.provider.wrapper, this.sharedContext).catch((error: unknown) => {
-      this.#shared = undefined;
-      throw error;
-    }));
-  }
+  readonly shared = once(() => instanceOf<Methods>(this.provider.wrapper, this.sharedContext));
 
   /** Opens a request scope as Nest's router does, with `request` as what `REQUEST` injects. */
   enter(request: object): ContextId {

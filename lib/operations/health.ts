@@ -2,7 +2,7 @@ import type { ResolvedBinding } from '../config/resolved.js';
 import { type MessagingConnection, shuttingDown } from '../connection/messaging-connection.js';
 import { kindOf, sdkError } from '../connection/messaging-errors.js';
 import type { BindingState } from '../consumer/consumer.js';
-import { unknownChannel } from '../runtime/blueprint.js';
+import { declaredBinding } from '../runtime/blueprint.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { endsWithin } from '../time/waiting.js';
 import { formatDuration } from '../units/duration.js';
@@ -21,8 +21,7 @@ export class HealthProbe {
   readonly #asking = new Map<string, Promise<Error | undefined>>();
 
   async check(runtime: Runtime, name: string, timeout: number): Promise<BindingHealth> {
-    const binding = runtime.config.bindings.get(name);
-    if (!binding) throw unknownChannel(runtime.config, name);
+    const binding = declaredBinding(runtime.config, name);
     const consumer = runtime.consumers.get(name);
     let fault: Error | undefined;
     if (consumer?.engine.stopping.aborted) fault = shuttingDown();

@@ -6,7 +6,7 @@ import { subjectOf } from '../consumer/context.js';
 import { Inlet } from '../consumer/inlet.js';
 import { ServiceBusBinderError } from '../errors/errors.js';
 import { Outbox } from '../producer/outbox.js';
-import { unknownChannel } from '../runtime/blueprint.js';
+import { declaredBinding } from '../runtime/blueprint.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Log } from '../telemetry/log.js';
 import { type Clock, systemClock } from '../time/clock.js';
@@ -34,7 +34,7 @@ export interface Site {
 }
 
 /** A queue, or a topic with a subscription, by the names that they have in the namespace. */
-export interface EntityAddress {
+export interface SiteAddress {
   readonly entity: string;
   readonly subscription?: string;
   /** The subscription's retry queue, if it is known to have one. */
@@ -44,8 +44,7 @@ export interface EntityAddress {
 /** The runtime need not have been provisioned, and needs no handlers. */
 export function bindingSite(runtime: Runtime, name: string, log: Log): Site {
   const { config, codecs, clock, namespaces, provisioner, producers, consumers } = runtime;
-  const binding = config.bindings.get(name);
-  if (!binding) throw unknownChannel(config, name);
+  const binding = declaredBinding(config, name);
   let sources = provisioner.sourcesOf(name);
   if (sources.length === 0 && binding.entityType === 'topic') {
     const message = `The binding "${name}" only sends to a topic, which keeps no messages. Use a binding with a group.`;
@@ -69,7 +68,7 @@ export function bindingSite(runtime: Runtime, name: string, log: Log): Site {
 }
 
 /** For an entity that no configuration describes. */
-export function entitySite(connection: MessagingConnection, address: EntityAddress, log: Log): Site {
+export function entitySite(connection: MessagingConnection, address: SiteAddress, log: Log): Site {
   return {
     name: [address.entity, address.subscription].filter(Boolean).join('/'),
     connection,
@@ -94,6 +93,6 @@ export function subjectIn({ subjectHeader }: Site, message: ServiceBusReceivedMe
   return subjectOf(message, { subjectHeader });
 }
 
-function sourceAt({ entity, subscription, retryQueue }: EntityAddress, destination: string): ConsumerSource {
+function sourceAt({ entity, subscription, retryQueue }: SiteAddress, destination: string): ConsumerSource {
   return { destination, entity, subscription, retryQueue, isPrivate: false };
 }

@@ -6,7 +6,7 @@ type Client = Pick<ServiceBusAdministrationClient, 'pipeline'>;
 type Request = Parameters<Client['pipeline']['sendRequest']>[1];
 
 /** The only bearer token that ever travels over plain http. The embedded broker accepts it. */
-export const LOCAL_TOKEN = 'local';
+const LOCAL_TOKEN = 'local';
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 

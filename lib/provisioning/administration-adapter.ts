@@ -5,12 +5,12 @@ import type {
   SubscriptionProperties,
   TopicProperties,
 } from '@azure/service-bus';
-import type { CorrelationFilter, EntityKind, RuleDefinition } from '../entities/definitions.js';
+import type { CorrelationFilter, Definition, EntityKind, RuleDefinition } from '../entities/definitions.js';
 import { propertiesOf, type Tier } from '../entities/properties.js';
 import { toError } from '../errors/errors.js';
 import { definitionFrom } from '../topology/compare.js';
 import { isOwnRule, storedRuleName } from '../topology/rules.js';
-import type { Definition, EntityAddress, Rules } from '../topology/topology.js';
+import type { EntityAddress, Rules } from '../topology/topology.js';
 import { ignoreMissing, type RestFailure } from './failures.js';
 import { PAGE_SIZE, type ManagementPort, type NamedDefinition, type Page } from './management-port.js';
 

@@ -1,3 +1,4 @@
+import type { Definition } from '../entities/definitions.js';
 import type { Tier } from '../entities/properties.js';
 import type { ProvisioningChange } from '../topology/changes.js';
 import { mergeForUpdate } from '../topology/compare.js';
@@ -5,7 +6,7 @@ import { wouldEnable, type Finding } from '../topology/findings.js';
 import { prerequisitesOf, targetsOf } from '../topology/order.js';
 import { changeOf, planEntity, type EntityPlan } from '../topology/plan.js';
 import { compareRules, DEFAULT_RULE } from '../topology/rules.js';
-import { labelOf, type ActualEntity, type DeclaredEntity, type Definition } from '../topology/topology.js';
+import { labelOf, type ActualEntity, type DeclaredEntity } from '../topology/topology.js';
 import type { Management } from './management.js';
 import { allOrFail, ProvisioningError } from './provisioning-error.js';
 import { readRules } from './read.js';

@@ -1,6 +1,6 @@
-import type { EntityKind, RuleDefinition } from '../entities/definitions.js';
+import type { Definition, EntityKind, RuleDefinition } from '../entities/definitions.js';
 import type { ManagementApi, Tier } from '../entities/properties.js';
-import type { Definition, EntityAddress, Rules } from '../topology/topology.js';
+import type { EntityAddress, Rules } from '../topology/topology.js';
 
 /** The most that the service puts in one page. */
 export const PAGE_SIZE = 100;

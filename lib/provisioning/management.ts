@@ -3,7 +3,7 @@ import type { Log } from '../telemetry/log.js';
 import { AdministrationAdapter } from './administration-adapter.js';
 import { withDeadline, type CallQueue } from './call-queue.js';
 import type { ManagementPort } from './management-port.js';
-import { explainFailure } from './provisioning-error.js';
+import { type Cures, explainFailure } from './provisioning-error.js';
 import { ResourceManagerAdapter } from './resource-manager-adapter.js';
 
 /** One namespace's management API, for one run: calls are queued, retried, held to the deadline and explained. */
@@ -19,7 +19,7 @@ export interface Management {
   ) => Promise<T>;
 }
 
-export interface ManagementInput {
+export interface ManagementInput extends Pick<Cures, 'withoutRights'> {
   readonly clients: NamespaceClients;
   readonly queue: CallQueue;
   readonly timeout: number;
@@ -29,7 +29,7 @@ export interface ManagementInput {
 }
 
 export async function withManagement<T>(
-  { clients, queue, timeout, stop, log }: ManagementInput,
+  { clients, queue, timeout, stop, withoutRights, log }: ManagementInput,
   work: (management: Management) => Promise<T>,
 ): Promise<T> {
   const port = await portOf(clients);
@@ -37,7 +37,7 @@ export async function withManagement<T>(
   const name = scope ? `namespace "${scope.namespaceName}" in resource group "${scope.resourceGroup}"` : clients.host;
   let warned = false;
   const onUnavailable = ({ message }: Error): void => {
-    if (!warned) log.warn(`Provisioning cannot reach ${name}, and tries until provisioning.timeout: ${message}`);
+    if (!warned) log.warn(`Cannot reach ${name}; trying until provisioning.timeout: ${message}`);
     warned = true;
   };
   return withDeadline(timeout, stop, (deadline) =>
@@ -46,7 +46,7 @@ export async function withManagement<T>(
       name,
       call: (task, call, { urgent, hint } = {}) =>
         queue.run(call, { deadline, urgent, onUnavailable }).catch((error: unknown) => {
-          throw explainFailure(task, port.api, error, hint);
+          throw explainFailure(task, port.api, error, { hint, withoutRights });
         }),
     }),
   );

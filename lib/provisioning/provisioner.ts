@@ -38,7 +38,10 @@ export class Provisioner {
     private readonly input: ProvisionerInput,
     private readonly topology: Topology,
   ) {
-    this.reconciler = new Reconciler(input.config.binders, input.clients, input.log, this.closing.signal);
+    this.reconciler = new Reconciler(input.config.binders, input.clients, input.log, {
+      stop: this.closing.signal,
+      withoutRights: 'With only Send or Listen rights, set provisioning.mode to off.',
+    });
     this.declared = new Map(topology.entities.map((entity) => [keyOf(entity.binder, entity), entity]));
   }
 

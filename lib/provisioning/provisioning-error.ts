@@ -16,27 +16,43 @@ export class ProvisioningError extends ServiceBusBinderError {
     readonly changes: readonly ProvisioningChange[] = [],
     options?: ErrorOptions,
   ) {
-    const lines = problems.slice(0, MOST_SHOWN);
-    if (problems.length > MOST_SHOWN) lines.push(`and ${problems.length - MOST_SHOWN} more`);
-    super('PROVISIONING_FAILED', `Service Bus provisioning failed:\n  - ${lines.join('\n  - ')}`, options);
+    super('PROVISIONING_FAILED', `Service Bus provisioning failed:\n  - ${capped(problems).join('\n  - ')}`, options);
   }
 }
 
-const RIGHTS: Readonly<Record<ManagementApi, string>> = {
+export function capped(lines: readonly string[]): readonly string[] {
+  return lines.length <= MOST_SHOWN ? lines : [...lines.slice(0, MOST_SHOWN), `and ${lines.length - MOST_SHOWN} more`];
+}
+
+export const RIGHTS: Readonly<Record<ManagementApi, string>> = {
   administration:
-    'Provisioning needs a valid key with the Manage right on the namespace, or the role Azure Service Bus Data Owner',
-  resourceManager: 'Provisioning through Resource Manager needs the role Contributor on the namespace',
+    'This takes a valid key with the Manage right on the namespace, or the role Azure Service Bus Data Owner.',
+  resourceManager:
+    'Through Resource Manager, this takes the role Contributor on the namespace, or Reader to only read.',
 };
 
+/** What only the caller knows. */
+export interface Cures {
+  /** For a refusal of no known kind. */
+  readonly hint?: string;
+  /** What can be done without the right to manage. */
+  readonly withoutRights?: string;
+}
+
 /** Turns a failed call into an error with its cure. `task` is such as `create queue "jobs"`. */
-export function explainFailure(task: string, api: ManagementApi, error: unknown, hint = ''): ProvisioningError {
+export function explainFailure(
+  task: string,
+  api: ManagementApi,
+  error: unknown,
+  { hint = '', withoutRights = '' }: Cures,
+): ProvisioningError {
   const kind = classify(error);
   // The SDK's error holds the request, with its token and an entity's keys, so it is not kept whole.
   const { name, message, stack, code, statusCode }: RestFailure = toError(error);
   const cause = Object.assign(new Error(message), { name, stack, code, statusCode });
   const said = message.replace(/\s*(To know more visit|TrackingId:)[^]*/, '').replace(/\.?$/, '.');
   let cure = hint;
-  if (kind === 'rights') cure = `${RIGHTS[api]}. With only Send or Listen rights, set provisioning.mode to off.`;
+  if (kind === 'rights') cure = `${RIGHTS[api]} ${withoutRights}`;
   if (kind === 'quota') cure = 'A quota of the namespace is used up: remove unused entities, or use a larger tier.';
   if (passes(kind)) cure = 'This lasted until provisioning.timeout ran out. Check the namespace, or allow more time.';
   return new ProvisioningError([`Could not ${task}: ${said} ${cure}`.trimEnd()], [], { cause });

@@ -1,4 +1,4 @@
-import type { EntityKind } from '../entities/definitions.js';
+import type { Definition, EntityKind } from '../entities/definitions.js';
 import { canonicalName } from '../entities/names.js';
 import type { Tier } from '../entities/properties.js';
 import { toError } from '../errors/errors.js';
@@ -8,7 +8,6 @@ import {
   labelOf,
   type ActualEntity,
   type DeclaredEntity,
-  type Definition,
   type EntityAddress,
   type Rules,
 } from '../topology/topology.js';

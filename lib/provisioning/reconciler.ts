@@ -19,8 +19,8 @@ export class Reconciler {
     private readonly binders: ReadonlyMap<string, ResolvedBinder>,
     private readonly clients: ReadonlyMap<string, NamespaceClients>,
     private readonly log: Log,
-    /** Ends the plans and applies that are under way. */
-    private readonly stop?: AbortSignal,
+    /** For every plan and apply. */
+    private readonly options: Pick<ManagementInput, 'stop' | 'withoutRights'> = {},
   ) {}
 
   /** How the namespaces differ from these entities, whatever their modes would do about it. Writes nothing. */
@@ -79,11 +79,11 @@ export class Reconciler {
   private sharedLimits(binder: ResolvedBinder): Limits {
     const queue = this.queues.get(binder.name) ?? queueFor(binder);
     this.queues.set(binder.name, queue);
-    return { queue, timeout: binder.provisioning.timeout, stop: this.stop };
+    return { queue, timeout: binder.provisioning.timeout, ...this.options };
   }
 }
 
-type Limits = Pick<ManagementInput, 'queue' | 'timeout' | 'stop'>;
+type Limits = Omit<ManagementInput, 'clients' | 'log'>;
 
 function queueFor({ provisioning, silenceTimeout }: ResolvedBinder): CallQueue {
   return new CallQueue(provisioning.maxInFlight, silenceTimeout);

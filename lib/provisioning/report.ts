@@ -3,9 +3,9 @@ import type { Log } from '../telemetry/log.js';
 import { describeChange, describeDifference } from '../topology/describe.js';
 import { labelOf } from '../topology/topology.js';
 import type { Outcome } from './apply.js';
+import { capped } from './provisioning-error.js';
 
 const MOST_CREATIONS_NAMED = 12;
-const MOST_LINES = 20;
 
 /** Logs what a run did, and what it left alone, in a few lines however many entities there are. */
 export function report(outcomes: readonly Outcome[], log: Log): void {
@@ -39,10 +39,6 @@ export function warningsOf({ entity, actual, left, wasBrieflyUnfiltered }: Outco
     );
   }
   return warnings;
-}
-
-function capped(lines: readonly string[]): readonly string[] {
-  return lines.length <= MOST_LINES ? lines : [...lines.slice(0, MOST_LINES), `and ${lines.length - MOST_LINES} more`];
 }
 
 function countByKind(entities: readonly { kind: string }[]): string {

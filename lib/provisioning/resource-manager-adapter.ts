@@ -1,10 +1,10 @@
 import type { Rule, ServiceBusManagementClient } from '@azure/arm-servicebus';
-import type { EntityKind, RuleDefinition } from '../entities/definitions.js';
+import type { Definition, EntityKind, RuleDefinition } from '../entities/definitions.js';
 import { resourceManagerName } from '../entities/names.js';
 import type { Tier } from '../entities/properties.js';
 import { definitionFrom } from '../topology/compare.js';
 import { storedRuleName } from '../topology/rules.js';
-import type { Definition, EntityAddress, Rules } from '../topology/topology.js';
+import type { EntityAddress, Rules } from '../topology/topology.js';
 import { ignoreMissing } from './failures.js';
 import { PAGE_SIZE, type ManagementPort, type NamedDefinition, type Page } from './management-port.js';
 

@@ -35,10 +35,20 @@ export interface Blueprint {
   readonly faults?: readonly ConfigurationFault[];
 }
 
-/** The binding that a send to `name` goes through: a declared one, or a dynamic destination. */
-export function sendingBinding(config: ResolvedConfig, name: string): ResolvedBinding {
-  const binding = config.bindings.get(name) ?? config.dynamicBinding?.(name);
+export function declaredBinding(config: ResolvedConfig, name: string): ResolvedBinding {
+  const binding = config.bindings.get(name);
   if (!binding) throw unknownChannel(config, name);
+  return binding;
+}
+
+/** A declared binding, or that of a dynamic destination. */
+export function anyBinding(config: ResolvedConfig, name: string): ResolvedBinding {
+  return config.bindings.get(name) ?? config.dynamicBinding?.(name) ?? declaredBinding(config, name);
+}
+
+/** The binding that a send to `name` goes through. */
+export function sendingBinding(config: ResolvedConfig, name: string): ResolvedBinding {
+  const binding = anyBinding(config, name);
   if (binding.destinations.length === 1) return binding;
   const message = `The channel "${name}" has several destinations, so it cannot send. Declare a binding for the one meant.`;
   throw new ServiceBusBinderError('INVALID_OPERATION', message);

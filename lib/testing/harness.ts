@@ -1,7 +1,6 @@
 import type { QueueProperties, SubscriptionProperties, TopicProperties } from '@azure/service-bus';
 import type { INestApplicationContext } from '@nestjs/common';
 import type { TestingModule, TestingModuleBuilder } from '@nestjs/testing';
-import type { ResolvedBinding } from '../config/resolved.js';
 import { isCopy } from '../consumer/lineage.js';
 import { canonicalName } from '../entities/names.js';
 import { ServiceBusBinderError } from '../errors/errors.js';
@@ -10,7 +9,7 @@ import type { BinderHost, Environment } from '../module/binder-host.js';
 import { ENVIRONMENT, HOST } from '../module/tokens.js';
 import type { SendOptions } from '../producer/channel.js';
 import type { Producer } from '../producer/producer.js';
-import { unknownChannel } from '../runtime/blueprint.js';
+import { anyBinding } from '../runtime/blueprint.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { type Duration, parseDuration } from '../units/duration.js';
 import { brokerPathOf, Brokers } from './brokers.js';
@@ -109,7 +108,7 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
 
   /** Sends as the application's own channel would. A Buffer goes as it is. */
   async send(channel: string, payload: unknown, { destination, ...options }: HarnessSendOptions = {}): Promise<void> {
-    const binding = this.#binding(channel);
+    const binding = anyBinding(this.#runtime.config, channel);
     const { producers } = this.#runtime;
     if (destination !== undefined && !binding.destinations.includes(destination)) {
       const message = `"${channel}" has no destination "${destination}". Use one of: ${binding.destinations.join(', ')}.`;
@@ -137,7 +136,7 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
 
   /** All that was sent to the channel's destinations, by anyone, since the start or the last `reset`. */
   published<Payload = unknown>(channel: string): HarnessMessage<Payload>[] {
-    const { binder, destinations, contentType } = this.#binding(channel);
+    const { binder, destinations, contentType } = anyBinding(this.#runtime.config, channel);
     const { config, codecs } = this.#runtime;
     const entities = destinations.map((destination) => canonicalName(config.prefix + destination));
     return this.#brokers
@@ -148,7 +147,7 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
 
   /** What is now in the dead-letter queues of the channel's queues, subscriptions and retry queues. */
   deadLetters<Payload = unknown>(channel: string): HarnessDeadLetter<Payload>[] {
-    const { binder, entityType, destinations, contentType } = this.#binding(channel);
+    const { binder, entityType, destinations, contentType } = anyBinding(this.#runtime.config, channel);
     const { config, codecs, consumers } = this.#runtime;
     const queues = entityType === 'queue' ? destinations.map((destination) => config.prefix + destination) : undefined;
     const paths = consumers.get(channel)?.inlets.map(brokerPathOf) ?? queues;
@@ -202,13 +201,6 @@ export class ServiceBusHarness<App extends INestApplicationContext = TestingModu
     } finally {
       await this.#brokers.close();
     }
-  }
-
-  #binding(channel: string): ResolvedBinding {
-    const { config } = this.#runtime;
-    const binding = config.bindings.get(channel) ?? config.dynamicBinding?.(channel);
-    if (binding) return binding;
-    throw unknownChannel(config, channel);
   }
 }
 

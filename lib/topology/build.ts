@@ -1,4 +1,6 @@
 import type { ProvisioningMode, ResolvedBinding, ResolvedConfig } from '../config/resolved.js';
+import type { Definition } from '../entities/definitions.js';
+import { FORWARDING } from '../entities/properties.js';
 import { ConfigurationError, type ConfigurationFault } from '../errors/errors.js';
 import { entityFaults } from './checks.js';
 import { customize } from './customize.js';
@@ -6,7 +8,7 @@ import type { EntityCustomizer } from './customizers.js';
 import { declare } from './declare.js';
 import type { Draft } from './drafts.js';
 import { retryQueueDefaults, withoutUnsafe } from './retry-queue.js';
-import { FORWARDING, type DeclaredEntity, type Definition, type EntityAddress, type Topology } from './topology.js';
+import type { DeclaredEntity, EntityAddress, Topology } from './topology.js';
 
 /** The shortest that the service allows. The consumer keeps its subscription alive. */
 const PRIVATE_IDLE_TIME = 'PT5M';

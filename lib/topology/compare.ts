@@ -1,9 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { EntityKind } from '../entities/definitions.js';
+import type { Definition, EntityKind } from '../entities/definitions.js';
 import { canonicalName, plainName } from '../entities/names.js';
-import { PROPERTIES, propertiesOf, tiersAllowing, type EntityProperty, type Tier } from '../entities/properties.js';
+import {
+  type EntityProperty,
+  FORWARDING,
+  PROPERTIES,
+  propertiesOf,
+  type Tier,
+  tiersAllowing,
+} from '../entities/properties.js';
 import { parseIsoDuration } from '../units/duration.js';
-import { FORWARDING, type Definition } from './topology.js';
 
 /** Below Premium, a partitioned entity reports its size once for each partition. */
 const PARTITIONS = 16;

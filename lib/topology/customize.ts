@@ -1,8 +1,9 @@
 import { parseDefinition } from '../config/definition.js';
+import type { Definition } from '../entities/definitions.js';
 import { toError, type ConfigurationFault } from '../errors/errors.js';
 import type { CustomizerContext, EntityCustomizer } from './customizers.js';
 import type { Draft } from './drafts.js';
-import { labelOf, pathOf, type Definition } from './topology.js';
+import { labelOf, pathOf } from './topology.js';
 
 /** Runs the customizers that match an entity, lowest order first. What each one wrote is checked like configuration. */
 export async function customize(

@@ -1,4 +1,10 @@
-import type { EntityKind, QueueDefinition, SubscriptionDefinition, TopicDefinition } from '../entities/definitions.js';
+import type {
+  Definition,
+  EntityKind,
+  QueueDefinition,
+  SubscriptionDefinition,
+  TopicDefinition,
+} from '../entities/definitions.js';
 
 /** Which entity a customizer is looking at. Names are without `prefix`. */
 export interface CustomizerContext {
@@ -47,8 +53,5 @@ export interface EntityCustomizer {
   /** The provider's name, for errors. */
   readonly name: string;
   readonly options: CustomizerOptions;
-  customize(
-    definition: QueueDefinition & TopicDefinition & SubscriptionDefinition,
-    context: CustomizerContext,
-  ): void | Promise<void>;
+  customize(definition: Definition, context: CustomizerContext): void | Promise<void>;
 }

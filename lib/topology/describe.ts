@@ -18,11 +18,16 @@ export function describeDifference({ property, declared, actual }: ProvisioningD
   return `${property} is ${showValue(property, actual)}, ${wanted}`;
 }
 
-/** Such as `queue "jobs" (lockDuration: 1m -> 2m)`. */
-export function describeChange(change: ProvisioningChange): string {
-  const details = change.differences.map(({ property, declared, actual }) => {
-    const before = change.action === 'create' ? '' : `${showValue(property, actual)} -> `;
+/** Such as `lockDuration: 1m -> 2m`, for each difference. */
+export function detailsOf({ action, differences }: ProvisioningChange): string[] {
+  return differences.map(({ property, declared, actual }) => {
+    const before = action === 'create' ? '' : `${showValue(property, actual)} -> `;
     return `${property}: ${before}${showValue(property, declared)}`;
   });
+}
+
+/** Such as `queue "jobs" (lockDuration: 1m -> 2m)`. */
+export function describeChange(change: ProvisioningChange): string {
+  const details = detailsOf(change);
   return labelOf(change) + (details.length > 0 ? ` (${details.join(', ')})` : '');
 }

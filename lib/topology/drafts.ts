@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ProvisioningMode, ResolvedBinding } from '../config/resolved.js';
+import type { Definition } from '../entities/definitions.js';
 import { propertiesOf } from '../entities/properties.js';
 import type { ConfigurationFault } from '../errors/errors.js';
 import { sameValue } from './compare.js';
 import { showValue } from './describe.js';
-import { keyOf, labelOf, type Definition, type EntityAddress, type EntityRole, type Rules } from './topology.js';
+import { keyOf, labelOf, type EntityAddress, type EntityRole, type Rules } from './topology.js';
 
 /** An entity while bindings still add to it. Names are without the prefix. */
 export interface Draft extends EntityAddress {

@@ -1,4 +1,5 @@
-import { FORWARDING, keyOf, type DeclaredEntity } from './topology.js';
+import { FORWARDING } from '../entities/properties.js';
+import { keyOf, type DeclaredEntity } from './topology.js';
 
 export type Prerequisites = ReadonlyMap<DeclaredEntity, readonly DeclaredEntity[]>;
 

@@ -1,5 +1,5 @@
+import type { Definition } from '../entities/definitions.js';
 import type { PropertyName } from '../entities/properties.js';
-import type { Definition } from './topology.js';
 
 /** A copy is locked, counted and dead-lettered as it would have been in the subscription. */
 const FROM_SUBSCRIPTION: readonly PropertyName[] = [

@@ -1,17 +1,7 @@
 import type { ProvisioningMode } from '../config/resolved.js';
-import type {
-  EntityKind,
-  QueueDefinition,
-  RuleDefinition,
-  SubscriptionDefinition,
-  TopicDefinition,
-} from '../entities/definitions.js';
+import type { Definition, EntityKind, RuleDefinition } from '../entities/definitions.js';
 import { canonicalName } from '../entities/names.js';
-import { ENTITY_PROPERTIES, type PropertyName } from '../entities/properties.js';
 import type { ConsumerSource } from './routes.js';
-
-/** The properties of an entity of any kind. */
-export type Definition = QueueDefinition & TopicDefinition & SubscriptionDefinition;
 
 /** A subscription's rules, by the names that the service keeps. */
 export type Rules = ReadonlyMap<string, RuleDefinition>;
@@ -61,11 +51,6 @@ export interface Topology {
   /** Where each channel's consumer receives from. */
   readonly sources: ReadonlyMap<string, readonly ConsumerSource[]>;
 }
-
-/** The properties that name another entity. */
-export const FORWARDING = ENTITY_PROPERTIES.filter(({ type }) => type === 'entityName').map(
-  ({ name }) => name as Extract<PropertyName, `forward${string}`>,
-);
 
 /** Equal for one entity however it is spelled. Queues and topics share their names. */
 export function keyOf(binder: string, { name, topic }: Pick<EntityAddress, 'name' | 'topic'>): string {

@@ -70,6 +70,7 @@ describe('plan and apply', () => {
     const listen = ['--connection-string', bus.connectionStringFor(['Listen'])];
     expect(await cli('peek', 'jobs', ...listen)).toEqual({ code: 0, stdout: 'jobs: 0 messages shown.\n', stderr: '' });
     expect((await cli('plan', '-c', config, ...listen)).stderr).toMatch(/^error: .*Manage right.*Data Owner\.\n$/);
+    expect((await cli('list', ...listen)).stderr).toMatch(/^error: Could not list (?!.*provision).*Manage right.*\n$/i);
   });
 
   test('--binder keeps to one namespace', async () => {

@@ -13,7 +13,7 @@ const SHOP = {
       subscription: { forwardDeadLetteredMessagesTo: 'eu/parked' },
       rules: {
         odd: { sql: SQL },
-        vip: { correlation: { subject: 'Vip', applicationProperties: { 'a b': 'x\ny' } }, action: 'SET seen = 1' },
+        vip: { correlation: { subject: 'Vip', applicationProperties: { 'a b': 'x\ty' } }, action: 'SET seen = 1' },
       },
     },
   },
@@ -27,7 +27,7 @@ test('Bicep has the retry queue, the rules and the order of forwarding, and text
   const { code, stdout, stderr } = await exported('bicep');
   expect(code).toBe(0);
   expect(stdout).toContain(String.raw`sqlExpression: 'note = \'it\'\'s \${a} $\${b} %{c} \\ "d" <e> # ü\''`);
-  expect(stdout).toContain(String.raw`'a b': 'x\u{a}y'`);
+  expect(stdout).toContain(String.raw`'a b': 'x\u{9}y'`);
   expect(stdout).toContain("label: 'Vip'");
   expect(stdout).toContain("name: 'orders.billing.retry'");
   const [, parked] = /resource (\w+) .*\n.*\n {2}name: 'eu~parked'/.exec(stdout) ?? [];
@@ -46,7 +46,7 @@ test("Terraform uses the provider's names, and text stays text", async () => {
   support_ordering           = true
 }`);
   expect(stdout).toContain(`= "note = 'it''s $\${a} \\u0024$\${b} %%{c} \\\\ \\"d\\" <e> # \\u00fc'"`);
-  expect(stdout).toContain(String.raw`"a b" = "x\u000ay"`);
+  expect(stdout).toContain(String.raw`"a b" = "x\u0009y"`);
   expect(stdout).toMatch(/max_delivery_count += 10/);
 });
 
@@ -75,7 +75,7 @@ test("the emulator's configuration is held to its limits, and says where", async
     { FilterType: 'Sql', SqlFilter: { SqlExpression: SQL } },
     {
       FilterType: 'Correlation',
-      CorrelationFilter: { Label: 'Vip', Properties: { 'a b': 'x\ny' } },
+      CorrelationFilter: { Label: 'Vip', Properties: { 'a b': 'x\ty' } },
       Action: { SqlExpression: 'SET seen = 1' },
     },
   ]);

@@ -36,6 +36,19 @@ describe('one mistake gives one fault, with its path and cure', () => {
     ['group', 'A queue has no groups', queue({ group: 'g' })],
     ['group', 'not "/"', { group: 'a/b' }],
     ['group', '1 to 50', { group: '' }],
+    ['group', 'empty', { entityType: 'topic', group: null }],
+    ['destination', 'empty', topic({ destination: null })],
+    ['binder', 'empty', topic({ binder: null })],
+    ['consumer.selector', 'empty', topic({ consumer: { selector: null } })],
+    ['consumer.selector', 'empty', topic({ consumer: { selector: ' ' } })],
+    ['consumer.rules', 'empty', topic({ consumer: { rules: null } })],
+    [
+      'consumer.rules.r.correlation.to',
+      'empty',
+      topic({ consumer: { rules: { r: { correlation: { subject: 's', to: null } } } } }),
+    ],
+    ['producer.sessionKey', 'empty', queue({ producer: { sessionKey: null } })],
+    ['producer.requiredGroups', 'empty', topic({ producer: { requiredGroups: null } })],
     ['binder', 'Write default', topic({ binder: 'eu' })],
     ['destination', 'twice', topic({ destination: 'a,A' })],
     ['destination[0]', 'Write "/"', topic({ destination: 'a~b' })],
@@ -204,5 +217,21 @@ describe('what a customizer wrote', () => {
       'topic orders.autoDeleteOnIdle',
       'topic orders.enableExpress',
     ]);
+  });
+});
+
+describe('a blank selector', () => {
+  const SELECTOR = 'SERVICE_BUS_BINDINGS__ORDERS__CONSUMER__SELECTOR';
+  const config = (selector) => ({ local: true, bindings: { orders: topic({ consumer: { selector } }) } });
+
+  it('is a fault in a variable too, which is named', () => {
+    expect(faultsOf({ config: config(undefined), variables: { [SELECTOR]: '' } })).toEqual(
+      only('bindings.orders.consumer.selector', SELECTOR),
+    );
+  });
+
+  it('is none where another source fills it in', () => {
+    expect(faultsOf({ config: config(null), variables: { [SELECTOR]: 'a = 1' } })).toEqual([]);
+    expect(faultsOf({ config: config('a = 1'), variables: { [SELECTOR]: '' } })).toEqual([]);
   });
 });

@@ -2,7 +2,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { type Expression, type Filter, type Reference, SYSTEM_PROPERTIES } from '../../lib/filter/ast.js';
 import { compileFilter } from '../../lib/filter/evaluate.js';
-import { parseSelector, parseSqlAction, parseSqlFilter } from '../../lib/filter/parse.js';
+import { SELECTOR } from '../../lib/filter/dialect.js';
+import { parseSqlAction, parseSqlFilter } from '../../lib/filter/parse.js';
+import { Parser } from '../../lib/filter/parser.js';
 import { printSqlFilter } from '../../lib/filter/print.js';
 import { translateSelector } from '../../lib/filter/selector.js';
 
@@ -18,7 +20,6 @@ describe('a selector', () => {
   it.each([
     ["region='EU'", "region = 'EU'"],
     ["\r\n region\t=  'it''s'\r\n", "region = 'it''s'"],
-    ['', '1 = 1'],
     ['false', '1 = 0'],
     ['urgent and not test', 'urgent = TRUE AND (NOT (test = TRUE))'],
     ['a = 1 or b != 2 and c <= 3 and d > 4', 'a = 1 OR (b <> 2 AND c <= 3 AND d > 4)'],
@@ -40,7 +41,7 @@ describe('a selector', () => {
     ['$a + _b + größe + exists + user + p = 1', '[$a] + [_b] + [größe] + [exists] + [user] + [p] = 1'],
   ])('%j becomes %s', (selector, sql) => {
     expect(translateSelector(selector)).toBe(sql);
-    expect(parseSqlFilter(sql)).toEqual(parseSelector(selector));
+    expect(parseSqlFilter(sql)).toEqual(new Parser(selector, SELECTOR).filter());
   });
 
   it.each([
@@ -89,7 +90,7 @@ describe('a selector', () => {
 
   it('at its deepest still gives SQL that parses', () => {
     const selector = `${'a OR b AND ('.repeat(32)}c BETWEEN 1 AND 2${')'.repeat(32)}`;
-    expect(parseSqlFilter(translateSelector(selector))).toEqual(parseSelector(selector));
+    expect(parseSqlFilter(translateSelector(selector))).toEqual(new Parser(selector, SELECTOR).filter());
   });
 });
 

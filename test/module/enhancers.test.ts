@@ -8,6 +8,7 @@ import {
   type ExecutionContext,
   Inject,
   Injectable,
+  ParseArrayPipe,
   ParseIntPipe,
   Scope,
   SetMetadata,
@@ -102,6 +103,33 @@ describe('pipes', () => {
     expect(seen).toEqual([expect.any(OrderDto), expect.any(OrderDto)]);
     const refused = { reason: 'InvalidPayload', description: expect.stringContaining('quantity must be a positive') };
     expect(harness.deadLetters('orders')).toMatchObject([refused, refused]);
+  });
+
+  describe('on a batch, whose items a ValidationPipe would skip,', () => {
+    const batch = { ...patient, batch: { maxSize: 3 } };
+    const validation = { provide: APP_PIPE, useClass: ValidationPipe };
+
+    it('stop the start-up, unless the pipe does not apply', async () => {
+      const providers = [handler('orders', () => {}), validation];
+      await expect(startHarness(queues(batch), providers)).rejects.toThrow('does not check the items of a batch');
+      await startHarness(queues({ ...batch, globalEnhancers: [] }), providers);
+    });
+
+    it('dead-letter only the item that a ParseArrayPipe refuses', async () => {
+      const seen: OrderDto[] = [];
+      class Orders {
+        @ChannelHandler('orders')
+        take(@MessagePayload(new ParseArrayPipe({ items: OrderDto })) orders: OrderDto[]) {
+          seen.push(...orders);
+        }
+      }
+      const harness = await startHarness(queues(batch), [Orders, validation]);
+      await harness.channel('orders').sendAll([1, -1, 2].map((quantity) => ({ quantity })));
+      await harness.waitUntilIdle();
+
+      expect(seen.map(({ quantity }) => quantity).sort((a, b) => a - b)).toEqual([1, 2]);
+      expect(harness.deadLetters('orders')).toMatchObject([{ reason: 'InvalidPayload', payload: { quantity: -1 } }]);
+    });
   });
 
   it('retries an HTTP exception that the handler itself throws', async () => {

@@ -239,3 +239,38 @@ describe('stored formats', () => {
     });
   });
 });
+
+describe('settings', () => {
+  it('space the attempts by retry.multiplier, up to maxDelay', async () => {
+    const attempts: number[] = [];
+    const failing = handler('orders', (_, { attempt }) => {
+      attempts.push(attempt);
+      throw new Error();
+    });
+    const harness = await handleAll([failing], [{}], {
+      retry: { attempts: 4, delay: '1m', multiplier: 10, maxDelay: '30m' },
+    });
+    // Each wait is up to a fifth shorter: the calls come by 1, 11 and 41 minutes, and not before 0.8, 8.8 and 32.8.
+    for (const [minutes, calls] of [
+      [6, 2],
+      [6, 3],
+      [15, 3],
+      [15, 4],
+    ]) {
+      await harness.advance(`${minutes}m`);
+      expect(attempts).toHaveLength(calls);
+    }
+  });
+
+  it('take the partition key from producer.partitionKey, unless the send gives its own', async () => {
+    const harness = await startHarness({
+      bindings: { orders: { entityType: 'queue', producer: { partitionKey: 'customer.id' } } },
+    });
+    await harness.send('orders', { customer: { id: 'c-1' } });
+    await harness.send('orders', { customer: { id: 'c-1' } }, { partitionKey: 'own' });
+    expect(harness.published('orders')).toMatchObject([
+      { partitionKey: 'c-1', sessionId: undefined },
+      { partitionKey: 'own' },
+    ]);
+  });
+});

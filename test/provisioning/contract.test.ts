@@ -309,7 +309,7 @@ describe.each(APIS)('provisioning through the %s API', (api) => {
 
       bus.faults.ignore('managementWrite', { count: 1 });
       const { warnings } = await start({ ...queue(), silenceTimeout: 200 });
-      expect(warnings).toEqual([expect.stringContaining('tries until provisioning.timeout')]);
+      expect(warnings).toEqual([expect.stringContaining('trying until provisioning.timeout')]);
       expect(bus.entities()).toHaveLength(1);
     });
   });

@@ -369,3 +369,30 @@ describe.each(APIS)('topic consumers with no group, through the %s API', (api) =
     await expect.poll(() => received).toEqual([{ id: 'EU1' }]);
   });
 });
+
+describe('an option that one management API carries', () => {
+  const affinity = {
+    isClientAffine: true,
+    clientAffineProperties: { clientId: 'jms', isDurable: true, isShared: false },
+  };
+  const subscribed = (subscription) => ({ bindings: { orders: { group: 'billing', consumer: { subscription } } } });
+
+  test('is client affinity for Resource Manager', async () => {
+    const { bus, start, failure } = await namespace('resourceManager', { tier: 'Premium' });
+    expect(await failure(subscribed({ userMetadata: 'ours' }))).toContain('cannot set userMetadata');
+    const { plan } = await start(subscribed(affinity));
+    const { resourceGroup, namespaceName } = bus.resourceManager;
+    expect(
+      await bus.resourceManagerClient().subscriptions.get(resourceGroup, namespaceName, 'orders', 'billing'),
+    ).toMatchObject(affinity);
+    expect(await plan()).toEqual({ changes: [] });
+  });
+
+  test('is userMetadata for the administration client', async () => {
+    const { admin, start, failure } = await namespace();
+    expect(await failure(subscribed(affinity))).toContain('cannot set isClientAffine');
+    const { plan } = await start(subscribed({ userMetadata: 'ours' }));
+    expect(await admin.getSubscription('orders', 'billing')).toMatchObject({ userMetadata: 'ours' });
+    expect(await plan()).toEqual({ changes: [] });
+  });
+});

@@ -1,10 +1,10 @@
 import { parseDefinition } from '../../config/definition.js';
+import type { Definition } from '../../entities/definitions.js';
 import { nameFault } from '../../entities/names.js';
 import { propertiesOf } from '../../entities/properties.js';
 import { ConfigurationError } from '../../errors/errors.js';
 import { standaloneEntity } from '../../topology/build.js';
 import type { ProvisioningDifference } from '../../topology/changes.js';
-import type { Definition } from '../../topology/topology.js';
 import type { Workspace } from './workspace.js';
 
 export interface CreateRequest {
@@ -30,7 +30,7 @@ export async function createEntity(workspace: Workspace, request: CreateRequest)
   const { definition, faults } = parseDefinition(kind, request.properties, '');
   const badName = nameFault(kind, name);
   if (badName) faults.unshift({ path: 'name', message: badName });
-  const api = binder.provisioning.resourceManager ? 'resourceManager' : 'administration';
+  const api = workspace.clientsOf(binder.name).managementApi;
   for (const { name: path, apis } of propertiesOf(kind)) {
     if ((definition as Definition)[path] === undefined || apis.includes(api)) continue;
     faults.push({ path, message: 'The management API in use does not carry this. Leave it out.' });

@@ -1,11 +1,11 @@
-import type { EntityKind, RuleDefinition } from '../../entities/definitions.js';
+import type { Definition, EntityKind, RuleDefinition } from '../../entities/definitions.js';
 import { canonicalName, plainName } from '../../entities/names.js';
 import { CallQueue } from '../../provisioning/call-queue.js';
 import { ignoreMissing } from '../../provisioning/failures.js';
 import type { NamedDefinition, Page } from '../../provisioning/management-port.js';
 import { type Management, withManagement } from '../../provisioning/management.js';
 import { allOrFail } from '../../provisioning/provisioning-error.js';
-import { type Definition, type EntityAddress, keyOf, labelOf } from '../../topology/topology.js';
+import { type EntityAddress, keyOf, labelOf } from '../../topology/topology.js';
 import { type MessageCounts, readCounts } from './counts.js';
 import type { Workspace } from './workspace.js';
 

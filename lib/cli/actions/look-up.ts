@@ -1,5 +1,5 @@
 import { Inlet } from '../../consumer/inlet.js';
-import { type EntityAddress, entitySite } from '../../operations/site.js';
+import { entitySite, type SiteAddress } from '../../operations/site.js';
 import { CallQueue } from '../../provisioning/call-queue.js';
 import { withManagement } from '../../provisioning/management.js';
 import type { Workspace } from './workspace.js';
@@ -7,11 +7,7 @@ import type { Workspace } from './workspace.js';
 const MANAGEMENT_PATIENCE = 3_000;
 
 /** Needs only the Listen right. */
-export async function isReadable(
-  { runtime, log }: Workspace,
-  binder: string,
-  address: EntityAddress,
-): Promise<boolean> {
+export async function isReadable({ runtime, log }: Workspace, binder: string, address: SiteAddress): Promise<boolean> {
   const { connection, sources } = entitySite(runtime.namespaces.connectionOf(binder), address, log);
   const troubles = await Promise.all(sources.map((source) => new Inlet(connection, source).probe()));
   return !troubles.some(Boolean);

@@ -32,9 +32,9 @@ export class Workspace {
     this.reconciler = new Reconciler(this.config.binders, runtime.namespaces.clients, log);
   }
 
-  /** A binder with `local: true` is refused, unless `brokerOf` gives it a broker. */
-  static async open(flags: NamespaceFlags, log: Log, brokerOf?: BrokerSupplier): Promise<Workspace> {
-    return Workspace.of(await readConnected(flags, log), log, brokerOf, flags.binder);
+  /** A binder with `local: true` is refused. */
+  static async open(flags: NamespaceFlags, log: Log): Promise<Workspace> {
+    return Workspace.of(await readConnected(flags, log), log, refuseEmbeddedBroker, flags.binder);
   }
 
   /** With a blueprint from `readOffline`, every binder is what `brokerOf` gives. */

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Outcome } from '../../provisioning/apply.js';
 import { warningsOf } from '../../provisioning/report.js';
 import type { ProvisioningChange } from '../../topology/changes.js';
-import { showValue } from '../../topology/describe.js';
+import { detailsOf } from '../../topology/describe.js';
 import { changeOf } from '../../topology/plan.js';
 import { type DeclaredEntity, labelOf } from '../../topology/topology.js';
 import { declaredEntities } from '../actions/declared.js';
@@ -91,10 +91,7 @@ async function apply(workspace: Workspace, flags: CommonFlags & { mode: 'create'
 function describeChanges({ config }: Workspace, changes: readonly ProvisioningChange[]): string[] {
   const lines = changes.flatMap((change) => [
     `${MARKS[change.action]} ${labelOf(change)}${config.binders.size > 1 ? ` in binder ${change.binder}` : ''}`,
-    ...change.differences.map(({ property, declared, actual }) => {
-      const before = change.action === 'create' ? '' : `${showValue(property, actual)} -> `;
-      return `    ${property}: ${before}${showValue(property, declared)}`;
-    }),
+    ...detailsOf(change).map((detail) => `    ${detail}`),
     ...(change.reason === undefined ? [] : [`    ${change.reason}`]),
   ]);
   return lines.length > 0 ? [...lines, ''] : [];

@@ -1,12 +1,12 @@
 import { parseJson } from '../../codec/json.js';
 import type { MessageHeaders } from '../../codec/headers.js';
-import { ConfigurationError, ServiceBusBinderError, toError } from '../../errors/errors.js';
+import { ConfigurationError, ServiceBusBinderError } from '../../errors/errors.js';
 import { browse } from '../../operations/browse.js';
 import { countDeadLetters, readDeadLetters, replayDeadLetters } from '../../operations/dead-letters.js';
 import type { Site } from '../../operations/site.js';
-import { ProvisioningError } from '../../provisioning/provisioning-error.js';
 import { systemClock } from '../../time/clock.js';
 import { createEntity } from '../actions/create.js';
+import { describeFailure } from '../actions/failure.js';
 import { sendBodies } from '../actions/send.js';
 import { siteOf, type Target } from '../actions/target.js';
 import type { Workspace } from '../actions/workspace.js';
@@ -130,9 +130,7 @@ function headersIn(text: string): MessageHeaders {
   throw new ServiceBusBinderError('INVALID_VALUE', 'Write the headers as a JSON object, such as { "region": "EU" }.');
 }
 
-/** Only words leave: an SDK's error also holds its request, with the token. */
 function explain(error: unknown): string {
-  if (error instanceof ConfigurationError)
-    return error.faults.map(({ path, message }) => `${path}: ${message}`).join('\n');
-  return error instanceof ProvisioningError ? error.problems.join('\n') : toError(error).message;
+  if (!(error instanceof ConfigurationError)) return describeFailure(error);
+  return error.faults.map(({ path, message }) => `${path}: ${message}`).join('\n');
 }

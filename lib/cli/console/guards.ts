@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 
 /** Room for the largest message of the Standard tier, escaped as JSON. */
-export const MAX_REQUEST_BYTES = 1024 * 1024;
+const MAX_REQUEST_BYTES = 1024 * 1024;
 
 /** On every answer. The page may run only its own files, talk only to its own server, and make no markup from text. */
 export const SECURITY_HEADERS = {

@@ -1,8 +1,10 @@
+import type { NamespaceClients } from '../../connection/namespace-clients.js';
 import type { EntityKind } from '../../entities/definitions.js';
 import { ServiceBusBinderError, toError } from '../../errors/errors.js';
 import { CallQueue } from '../../provisioning/call-queue.js';
 import { classify, ignoreMissing } from '../../provisioning/failures.js';
 import { PAGE_SIZE } from '../../provisioning/management-port.js';
+import { RIGHTS } from '../../provisioning/provisioning-error.js';
 import type { Clock } from '../../time/clock.js';
 import { type MessageCounts, readCounts } from '../actions/counts.js';
 import { type ListedEntity, listEntities } from '../actions/list.js';
@@ -97,7 +99,7 @@ export class Survey {
       const options = { deadline: AbortSignal.timeout(CALL_TIMEOUT), onUnavailable };
       const reading = queue.run((signal) => readCounts(clients, kind, topic ?? '', signal), options);
       const found = await (topic === undefined ? reading : reading.catch(ignoreMissing)).catch((error: unknown) => {
-        throw unreadable(clients.host, error);
+        throw unreadable(clients, error);
       });
       calls += 1 + Math.floor((found?.size ?? 0) / PAGE_SIZE);
       for (const [name, each] of found ?? []) counts.set(idOf({ name, topic }), each);
@@ -109,11 +111,8 @@ export class Survey {
   }
 }
 
-function unreadable(host: string, error: unknown): Error {
-  const cure =
-    classify(error) === 'rights'
-      ? 'It takes a valid key with the Manage right, or the role Azure Service Bus Data Owner.'
-      : 'The console tries again by itself.';
+function unreadable({ host, managementApi }: NamespaceClients, error: unknown): Error {
+  const cure = classify(error) === 'rights' ? RIGHTS[managementApi] : 'The console tries again by itself.';
   return new ServiceBusBinderError(
     'INVALID_OPERATION',
     `Could not list the entities of ${host}. ${cure}\n${toError(error).message}`,

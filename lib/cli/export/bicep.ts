@@ -3,12 +3,11 @@ import { toSdkRule } from '../../provisioning/resource-manager-adapter.js';
 import type { EntityAddress } from '../../topology/topology.js';
 import {
   checkDeployable,
-  DEFAULT_RULE_NOTE,
   definedEntries,
   type ExportInput,
-  HEADING,
   identifier,
   indent,
+  notesFor,
   resourceManagerProperties,
 } from './exporter.js';
 
@@ -35,9 +34,8 @@ export function toBicep({ entities, warn }: ExportInput): string[] {
     );
     return [...own, ...rules];
   });
-  const notes = [HEADING, ...(entities.some(({ rules }) => rules.size > 0) ? DEFAULT_RULE_NOTE : [])];
   return [
-    ...notes.map((note) => `// ${note}`),
+    ...notesFor(entities).map((note) => `// ${note}`),
     '',
     "@description('The Service Bus namespace, which must exist.')",
     'param namespaceName string',

@@ -19,13 +19,18 @@ export interface ExportInput {
 /** Gives the lines of a file. */
 export type Exporter = (input: ExportInput) => string[];
 
-export const HEADING = 'Written by "service-bus-binder export". Change the bindings and export again.';
-export const DEFAULT_RULE_NOTE = [
+const HEADING = 'Written by "service-bus-binder export". Change the bindings and export again.';
+const DEFAULT_RULE_NOTE = [
   'A subscription is born with the match-all rule $Default, which a template cannot remove.',
   'After deploying, run "service-bus-binder plan", and "apply" if it shows that rule.',
 ];
 
 const LONGEST_IDENTIFIER = 80;
+
+/** The comment at the head of a template. */
+export function notesFor(entities: readonly DeclaredEntity[]): string[] {
+  return [HEADING, ...(entities.some(({ rules }) => rules.size > 0) ? DEFAULT_RULE_NOTE : [])];
+}
 
 /**
  * A name for the thing at this path, which depends on nothing else: Terraform destroys a resource whose name changes.

@@ -5,12 +5,11 @@ import { toSdkRule } from '../../provisioning/resource-manager-adapter.js';
 import { type DeclaredEntity, type EntityAddress, labelOf } from '../../topology/topology.js';
 import {
   checkDeployable,
-  DEFAULT_RULE_NOTE,
   definedEntries,
   type ExportInput,
-  HEADING,
   identifier,
   indent,
+  notesFor,
   resourceManagerProperties,
 } from './exporter.js';
 
@@ -39,13 +38,12 @@ const ALWAYS_WRITTEN = {
 /** A Terraform module that adds the entities to an existing namespace. */
 export function toTerraform({ entities, warn }: ExportInput): string[] {
   const prerequisites = checkDeployable(entities);
-  const notes = [HEADING, ...(entities.some(({ rules }) => rules.size > 0) ? DEFAULT_RULE_NOTE : [])];
   const variable = aligned([
     ['description', quote('The resource id of the Service Bus namespace.')],
     ['type', 'string'],
   ]);
   return paragraphs([
-    notes.map((note) => `# ${note}`),
+    notesFor(entities).map((note) => `# ${note}`),
     block('variable "servicebus_namespace_id"', variable),
     ...entities.flatMap((entity) => [
       entityResource(entity, prerequisites.get(entity) ?? [], warn),

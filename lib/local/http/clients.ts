@@ -6,22 +6,18 @@ import { useHttpForAdministration, useHttpForResourceManager } from '../../plain
 import { requirePackage } from './require.cjs';
 
 /** The SDK's administration client, pointed at the broker that the connection string names. */
-export function createAdministrationClient(
-  connectionString: string,
-  options?: ServiceBusSdk.ServiceBusAdministrationClientOptions,
-): ServiceBusSdk.ServiceBusAdministrationClient {
+export function createAdministrationClient(connectionString: string): ServiceBusSdk.ServiceBusAdministrationClient {
   const sdk = requirePackage('@azure/service-bus') as typeof ServiceBusSdk;
-  return useHttpForAdministration(new sdk.ServiceBusAdministrationClient(connectionString, options));
+  return useHttpForAdministration(new sdk.ServiceBusAdministrationClient(connectionString));
 }
 
 /** The SDK's resource manager client, pointed at the broker's endpoint. */
 export function createResourceManagerClient(
   credential: TokenCredential,
   { endpoint, subscriptionId }: { readonly endpoint: string; readonly subscriptionId: string },
-  options?: ResourceManagerSdk.ServiceBusManagementClientOptionalParams,
 ): ResourceManagerSdk.ServiceBusManagementClient {
   const sdk = requirePackage('@azure/arm-servicebus') as typeof ResourceManagerSdk;
   return useHttpForResourceManager(
-    new sdk.ServiceBusManagementClient(credential, subscriptionId, { ...options, endpoint, $host: endpoint }),
+    new sdk.ServiceBusManagementClient(credential, subscriptionId, { endpoint, $host: endpoint }),
   );
 }

@@ -5,8 +5,6 @@ import { AtomApi } from '../atom/api.js';
 import { Refusal } from '../core/descriptions/refusal.js';
 import type { Api, HttpContext, HttpResponse } from './exchange.js';
 
-export type { ArmDefaultRule, ArmOmittedProperties, HttpContext } from './exchange.js';
-
 /** The largest real request, an entity with twelve authorization rules, has about 8 KiB. */
 const MAX_BODY_BYTES = 256 * 1024;
 
