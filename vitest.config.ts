@@ -11,6 +11,9 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts', 'sample/**/*.test.ts'],
     setupFiles: ['test/support/loopback-only.ts', 'test/support/seed.ts'],
+    // Most tests wait on sockets, and loading Nest and the SDKs anew for each file would take half a minute.
+    maxWorkers: 4,
+    isolate: false,
     testTimeout: 30_000,
     hookTimeout: 30_000,
     expect: { poll: { timeout: 20_000, interval: 10 } },

@@ -1,6 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import type { Context } from '@opentelemetry/api';
-import type { Observable } from 'rxjs';
+import { type Observable, takeWhile } from 'rxjs';
 import { ServiceBusBinderError } from '../errors/errors.js';
 import type { WireMessage } from '../producer/compose.js';
 import { isOutbound } from '../producer/outbound.js';
@@ -9,6 +9,9 @@ import { type Items, SendStream } from '../producer/send-stream.js';
 import { onAbort } from '../time/abort.js';
 import type { MessageContext } from './handler.js';
 import { inputKeyOf, outputId } from './lineage.js';
+
+/** An Observable cannot be slowed, so this is what bounds its memory. */
+const MOST_WAITING_VALUES = 100_000;
 
 /** The items of a result that stands for many messages. An array is one payload. */
 export function manyOf(result: unknown): Items | undefined {
@@ -27,7 +30,13 @@ export async function* valuesOf(observable: Observable<unknown>, stop?: AbortSig
   const emitter = new EventEmitter();
   const values = on(emitter, 'value', { close: ['end'] });
   let failure: { readonly thrown: unknown } | undefined;
-  const subscription = observable.subscribe({
+  let waiting = 0;
+  const keepsUp = takeWhile(() => {
+    if (++waiting <= MOST_WAITING_VALUES) return true;
+    const message = `An Observable is ${MOST_WAITING_VALUES} values ahead of the broker. Return an async iterable, which waits.`;
+    throw new ServiceBusBinderError('SEND_INCOMPLETE', message);
+  });
+  const subscription = observable.pipe(keepsUp).subscribe({
     next: (value) => emitter.emit('value', value),
     error: (thrown: unknown) => (failure = { thrown }),
   });
@@ -35,7 +44,10 @@ export async function* valuesOf(observable: Observable<unknown>, stop?: AbortSig
   if (stop?.aborted) subscription.unsubscribe();
   else if (stop) subscription.add(onAbort(stop, () => subscription.unsubscribe()));
   try {
-    for await (const [value] of values) yield value;
+    for await (const [value] of values) {
+      waiting--;
+      yield value;
+    }
     if (failure) throw failure.thrown;
   } finally {
     subscription.unsubscribe();

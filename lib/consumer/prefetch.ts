@@ -72,7 +72,8 @@ export class Prefetch {
   answeredIn(milliseconds: number): void {
     this.#answerTime.add(milliseconds);
     this.#quickestAnswer = Math.min(this.#quickestAnswer, milliseconds);
-    if (this.#arrivals === 0 || this.#sampleStart === undefined) return;
+    // Fewer say nothing of whether credit is short.
+    if (this.#arrivals < this.base || this.#sampleStart === undefined) return;
     const now = performance.now();
     const elapsed = now - this.#sampleStart;
     // Long enough for more than one burst, since messages come in one for each round trip.

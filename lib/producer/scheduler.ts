@@ -14,7 +14,7 @@ interface Request<T> {
   readonly signal?: AbortSignal;
   /** It may be made again when nobody knows whether it was carried out. */
   readonly isRepeatable: boolean;
-  ask(sender: ServiceBusSender): Promise<T>;
+  readonly ask: (sender: ServiceBusSender) => Promise<T>;
 }
 
 /** Schedules and cancels: requests that share no batch, since each has an answer of its own. */

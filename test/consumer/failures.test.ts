@@ -155,7 +155,7 @@ describe('settlement', () => {
 
   it('retries only the settlement when the broker is busy', async () => {
     let calls = 0;
-    const harness = await startHarness(jobs(), [handler('jobs', () => void calls++)]);
+    const harness = await startHarness(jobs(), [handler('jobs', () => calls++)]);
     const busy = harness.bus.faults.refuse('settle', { count: 2 });
     await harness.send('jobs', {});
     await harness.waitUntilIdle();
@@ -213,7 +213,7 @@ describe('redelivery', () => {
       },
       [
         handler('billing', () => (++calls.billing < 3 ? fail() : undefined)),
-        handler('shipping', () => void calls.shipping++),
+        handler('shipping', () => calls.shipping++),
       ],
     );
     await harness.send('billing', {});

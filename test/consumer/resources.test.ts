@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 
 const MB = 2 ** 20;
 
-describe('links, listeners, timers and heap', () => {
+describe.concurrent('links, listeners, timers and heap', () => {
   it.each([
     ['100,000 messages, sent 10,000 at once', 'messages', 2],
     ['shutdowns while links open, and on a dead connection', 'exits', 0],

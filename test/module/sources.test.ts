@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { ChannelHandler, type Duration, type SourceContext } from 'nestjs-service-bus-binder';
-import { Subject } from 'rxjs';
+import { Subject, range as rangeOf } from 'rxjs';
 import { describe, expect, it } from 'vitest';
-import { latch, range, startApp, startBus, startHarness } from '../support/app.js';
+import { handler, latch, range, startApp, startBus, startHarness } from '../support/app.js';
 import { payloadsOf } from './support.js';
 
 const options = { bindings: { ticks: { entityType: 'queue', producer: { sendTimeout: '100ms' } } } } as const;
@@ -74,6 +74,16 @@ describe('a source', () => {
 });
 
 describe('at shutdown', () => {
+  it('an Observable that runs too far ahead is stopped', async () => {
+    const harness = await startHarness(
+      { bindings: { jobs: { entityType: 'queue', consumer: { retry: { attempts: 1 } } } } },
+      [handler('jobs', () => rangeOf(0, Infinity))],
+    );
+    await harness.send('jobs', {});
+    await harness.waitUntilIdle();
+    expect(harness.deadLetters('jobs')[0]!.description).toContain('100000 values ahead');
+  });
+
   it('an Observable is unsubscribed, and all that it emitted is sent', async () => {
     const bus = await startBus();
     const ticks = new Subject<number>();
