@@ -9,7 +9,9 @@ import type { CloseReason, Intake } from './supervisor.js';
 /** After this long with no message, credit that a burst called for is taken back, lest slow work be hoarded with it. */
 const IDLE_PERIOD = 2_000;
 const GROWTH_THRESHOLD = 1.1;
-const LEAST_GROWTH = 1.5;
+/** Few lanes, since each is another AMQP session with frames of its own. */
+const LEAST_GROWTH = 2;
+const RESOLVED = Promise.resolve();
 
 /**
  * Keeps as many messages coming from an inlet as `Prefetch` wants. A receiver's credit is fixed when it opens, so this
@@ -60,11 +62,14 @@ export class MessageIntake implements Intake, LaneOwner {
   review(): void {
     if (this.#isReviewDue) return;
     this.#isReviewDue = true;
-    queueMicrotask(() => {
-      this.#isReviewDue = false;
-      this.#rebalance();
-    });
+    // Several times cheaper than queueMicrotask, and this runs for every message.
+    void RESOLVED.then(this.#reviewNow);
   }
+
+  readonly #reviewNow = (): void => {
+    this.#isReviewDue = false;
+    this.#rebalance();
+  };
 
   wornOut(lane: Lane): void {
     this.#retire(lane);

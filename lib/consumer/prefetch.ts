@@ -4,8 +4,8 @@ const MOST_AUTO_PREFETCH = 1_024;
 const MOST_WORKING = 10_000;
 /** Messages that hold a lock and no credit: those that wait for a retry or for their settlement's answer. */
 const MOST_LINGERING = 4_096;
-/** For each of those two kinds. */
-const MOST_BYTES = 64 * 2 ** 20;
+const MOST_LINGERING_BYTES = 64 * 2 ** 20;
+const MOST_PREFETCHED_BYTES = 8 * 2 ** 20;
 const SHORTEST_SAMPLE = 10;
 const LONGEST_ROUND_TRIP = 1_000;
 /** How far ahead of the present rate to plan, since too little prefetch may itself be what limits that rate. */
@@ -90,8 +90,8 @@ export class Prefetch {
   }
 
   #plan(observedRate: number): void {
-    const fitting = Math.floor(MOST_BYTES / (this.#size.read() || 1));
-    this.mostLingering = Math.max(this.base, Math.min(MOST_LINGERING, fitting));
+    const size = this.#size.read() || 1;
+    this.mostLingering = Math.max(this.base, Math.min(MOST_LINGERING, MOST_LINGERING_BYTES / size));
     // The mean alone would count the queue that prefetching makes, and so call for ever more of it.
     const unqueued = 1.5 * this.#quickestAnswer + TURNAROUND;
     this.roundTrip = Math.min(this.#answerTime.read() ?? 0, unqueued, LONGEST_ROUND_TRIP);
@@ -104,6 +104,6 @@ export class Prefetch {
     const rate = Math.min(possibleRate, this.#plannedRate, (this.settings.maxPerSecond ?? Infinity) / 1000);
     // Twice the round trip, because the SDK leaves Nagle's algorithm on, and a request may wait for an acknowledgement.
     const delay = 2 * this.roundTrip + Math.min(this.outputTime.read() ?? 0, LONGEST_ROUND_TRIP);
-    this.wanted = this.base + Math.min(Math.floor(rate * delay), MOST_AUTO_PREFETCH, fitting);
+    this.wanted = this.base + Math.floor(Math.min(rate * delay, MOST_AUTO_PREFETCH, MOST_PREFETCHED_BYTES / size));
   }
 }
