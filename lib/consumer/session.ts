@@ -1,4 +1,5 @@
 import type { ServiceBusReceivedMessage, ServiceBusSessionReceiver } from '@azure/service-bus';
+import { bodyBytes } from '../codec/body.js';
 import type { SessionSettings } from '../config/resolved.js';
 import { sdkError } from '../connection/messaging-errors.js';
 import { systemClock, type Timer } from '../time/clock.js';
@@ -12,7 +13,8 @@ import type { Lease, Lockable } from './locks.js';
 import { pump } from './pump.js';
 
 /** A session is ours alone, so holding its messages keeps nothing from other replicas, and closing it costs none a delivery. */
-const AUTO_PREFETCH = 32;
+const MOST_AUTO_PREFETCH = 64;
+const MOST_PREFETCHED_BYTES = 2 ** 20;
 /** After this, a session makes way if another is waiting. */
 const TURN = 2_000;
 
@@ -61,16 +63,13 @@ export class Session implements Link, Lockable {
 
   /** Never rejects. */
   async start(): Promise<void> {
-    const { batch, prefetch } = this.engine.settings;
-    const perCall = batch?.maxSize ?? 1;
-    const credit = Math.min(perCall + (prefetch === 'auto' ? Math.max(AUTO_PREFETCH, perCall) : prefetch), MOST_CREDIT);
     this.#watchForIdleness();
     try {
-      await this.#takeSuspectsSingly();
-      if (this.role === 'closing') return;
+      const sample = await this.#takeSuspectsSingly();
+      if (!sample || this.role === 'closing') return;
       pump(
         this.receiver,
-        credit,
+        this.#creditLike(sample),
         (message, returnCredit) => this.#arrived(message, returnCredit),
         (error) => this.lose(error),
       );
@@ -132,14 +131,23 @@ export class Session implements Link, Lockable {
    * A lock that expires costs every held message a delivery. So nothing is prefetched behind a message that has been
    * through that, or one that crashes the process would take the others with it to the dead-letter queue.
    */
-  async #takeSuspectsSingly(): Promise<void> {
+  async #takeSuspectsSingly(): Promise<ServiceBusReceivedMessage | undefined> {
     while (this.role !== 'closing') {
       const [message] = await this.receiver.receiveMessages(1);
       if (!message) continue;
       const released = new Promise<void>((resolve) => this.#arrived(message, resolve));
-      if (!message.deliveryCount) return;
+      if (!message.deliveryCount) return message;
       await Promise.race([released, this.closed]);
     }
+    return undefined;
+  }
+
+  /** For a session of messages like this one. */
+  #creditLike(sample: ServiceBusReceivedMessage): number {
+    const { batch, prefetch } = this.engine.settings;
+    const perCall = batch?.maxSize ?? 1;
+    const fitting = Math.min(MOST_AUTO_PREFETCH, Math.floor(MOST_PREFETCHED_BYTES / bodyBytes(sample).length));
+    return Math.min(perCall + (prefetch === 'auto' ? Math.max(fitting, perCall) : prefetch), MOST_CREDIT);
   }
 
   #arrived(message: ServiceBusReceivedMessage, returnCredit: () => void): void {
