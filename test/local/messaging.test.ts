@@ -266,7 +266,8 @@ describe('a queue', () => {
         { maxConcurrentCalls: 2 },
       );
     await send('awaited', 1);
-    await expect.poll(() => seen).toEqual([1]);
+    // Completed, or its lock would run out in the jump, and its redelivery use up the credit.
+    await expect.poll(() => [seen, bus.messages('awaited')]).toEqual([[1], []]);
     await bus.advance('6m');
     expect(bus.entities().map(({ path }) => path)).toEqual(['awaited']);
   });
